@@ -1,0 +1,1 @@
+"""Cohorts: readers, catalog, splits and tf.data input."""

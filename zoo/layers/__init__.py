@@ -1,0 +1,1 @@
+"""Keras layers that keep preprocessing inside a model, so that it exports."""
