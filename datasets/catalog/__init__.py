@@ -1,0 +1,1 @@
+"""Public cohorts by name."""

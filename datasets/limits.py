@@ -1,0 +1,35 @@
+"""The largest inputs that are read. Anything past them is refused before the work starts."""
+
+from oncozoo.datasets.errors import InputError
+
+MAX_CELLS = 4_000_000_000  # 16 GB of float32; 20,000 patients by 60,000 genes is 1.2 billion
+MAX_TEXT_BYTES = 100 * 2**30  # of one table, decompressed
+MAX_LINE_BYTES = 64 * 2**20
+MAX_UNPACKED_BYTES = 100 * 2**30
+MAX_ARCHIVE_FILES = 1_000_000
+MAX_CLASSES = 50
+
+
+def available_memory() -> int:
+    import psutil
+
+    return psutil.virtual_memory().available
+
+
+def check_cells(name: str, cells: int, bytes_per_cell: int = 10) -> None:
+    """Refuse a table that is past the limit or will not fit in memory.
+
+    Reading a table of numbers takes up to two and a half times its float32 array.
+    """
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"{name} has about {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Keep fewer features, such as the most variable ones."
+        )
+    needed = cells * bytes_per_cell
+    if needed > 2**20 and needed > (free := available_memory()):
+        raise InputError(
+            f"{name} has about {cells:,} cells, which take {needed / 2**30:.1f} GiB to read, and "
+            f"{free / 2**30:.1f} GiB of memory is free. Keep fewer features, or use a larger "
+            "machine."
+        )
