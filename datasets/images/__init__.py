@@ -1,0 +1,18 @@
+"""Folders of images, DICOM files and whole slides, read without TensorFlow."""
+
+from oncozoo.datasets.images.folder import ImageFolder, is_image_source, read_images
+from oncozoo.datasets.images.patients import merge_identical
+from oncozoo.datasets.images.pictures import DicomFile, Encoded, ImageFile, Patch
+from oncozoo.datasets.images.slides import Slide
+
+__all__ = [
+    "DicomFile",
+    "Encoded",
+    "ImageFile",
+    "ImageFolder",
+    "Patch",
+    "Slide",
+    "is_image_source",
+    "merge_identical",
+    "read_images",
+]

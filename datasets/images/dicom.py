@@ -1,0 +1,72 @@
+"""A DICOM image as a viewer shows it: rescaled, windowed, and with white as the high end."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from oncozoo.datasets.images.pixels import check_size, stretch
+
+
+def is_dicom(path: Path) -> bool:
+    """By content, since scanners name their files freely."""
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM" and path.name.upper() != "DICOMDIR"
+
+
+def patient_id(path: Path) -> str:
+    return str(_read(path, stop_before_pixels=True).get("PatientID") or "").strip()
+
+
+def decode(path: Path) -> Image.Image:
+    header = _read(path)
+    from pydicom.pixels import apply_color_lut, apply_modality_lut
+
+    if "Rows" not in header:
+        raise ValueError("it holds no pixels")
+    if int(header.get("NumberOfFrames") or 1) > 1:
+        raise ValueError(f"it holds {header.NumberOfFrames} frames; save each frame as a file")
+    check_size(header.Columns, header.Rows)
+    values = header.pixel_array
+    if header.PhotometricInterpretation == "PALETTE COLOR":
+        values = apply_color_lut(values, header)[..., :3]
+    if values.ndim == 3:
+        return Image.fromarray(values if values.dtype == np.uint8 else stretch(values))
+    grey = _window(apply_modality_lut(values, header), header)
+    return Image.fromarray(
+        255 - grey if header.PhotometricInterpretation == "MONOCHROME1" else grey
+    )
+
+
+def _read(path: Path, **options: Any) -> Any:
+    try:
+        import pydicom
+    except ImportError:
+        raise ValueError("DICOM needs the extra 'dicom' (pip install pydicom)") from None
+    return pydicom.dcmread(path, force=True, **options)
+
+
+def _window(values: np.ndarray, header: Any) -> np.ndarray:
+    """The file's first lookup table or window (DICOM PS3.3 C.11.2), or else the whole range."""
+    from pydicom.pixels.processing import apply_voi
+
+    if header.get("VOILUTSequence"):
+        top = 2 ** header.VOILUTSequence[0].LUTDescriptor[2] - 1
+        shade = apply_voi(np.rint(values).astype(np.int64), header) / top
+    elif header.get("WindowCenter") is not None and header.get("WindowWidth"):
+        centre, width = (float(np.ravel(header[key].value)[0]) for key in _WINDOW)
+        offset = values.astype(np.float32) - centre
+        match header.get("VOILUTFunction"):
+            case "SIGMOID":
+                shade = (1 + np.tanh(2 * offset / width)) / 2
+            case "LINEAR_EXACT":
+                shade = offset / width + 0.5
+            case _:
+                shade = (offset + 0.5) / max(width - 1, 1e-6) + 0.5
+    else:
+        return stretch(values)
+    return np.rint(np.clip(shade, 0, 1) * 255).astype(np.uint8)
+
+
+_WINDOW = ("WindowCenter", "WindowWidth")

@@ -1,0 +1,126 @@
+"""Single images that satisfy `Picture`: a file, a DICOM file, a patch, bytes in memory."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from PIL import Image
+
+from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.images import dicom, pixels
+
+
+@contextmanager
+def reading(place: object) -> Iterator[None]:
+    """Names the file in whatever a decoder raises, which for a damaged file can be anything."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = str(error).rstrip(".") or type(error).__name__
+        raise InputError(f"{place} cannot be read: {cause}. Replace or remove it.") from error
+
+
+class Still(ABC):
+    """A picture of one tile. Its digest covers the pixels, whatever format holds them."""
+
+    @abstractmethod
+    def image(self) -> Image.Image:
+        """8-bit grey or RGB pixels."""
+
+    def tiles(self) -> Iterator[bytes]:
+        yield pixels.to_png(self.image())
+
+    def digest(self) -> str:
+        return self._summary[0]
+
+    @property
+    def blank(self) -> bool:
+        """Whether every pixel has the same colour."""
+        return self._summary[1]
+
+    @cached_property
+    def _summary(self) -> tuple[str, bool]:
+        image = self.image().convert("RGB")
+        raw = image.tobytes()
+        digest = hashlib.sha256(raw)
+        digest.update(repr(image.size).encode())
+        return digest.hexdigest(), raw.startswith(memoryview(raw)[3:])
+
+
+@dataclass(frozen=True)
+class Encoded(Still):
+    """The bytes of a PNG, JPEG, BMP, TIFF or PGM image."""
+
+    data: bytes = field(repr=False)
+    name: str = "image"
+
+    def image(self) -> Image.Image:
+        with reading(self.name):
+            return pixels.decode(self.data)
+
+    def tiles(self) -> Iterator[bytes]:
+        with reading(self.name):
+            servable = pixels.is_servable(self.data)
+        yield from [self.data] if servable else super().tiles()
+
+
+@dataclass(frozen=True)
+class ImageFile(Still):
+    """A PNG, JPEG, BMP, TIFF or PGM file, read each time it is needed."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def image(self) -> Image.Image:
+        return self._encoded().image()
+
+    def tiles(self) -> Iterator[bytes]:
+        return self._encoded().tiles()
+
+    def _encoded(self) -> Encoded:
+        with reading(self.path):
+            if self.path.stat().st_size > 8 * pixels.MAX_PIXELS + 2**20:
+                raise ValueError("it is too large for one image; a slide needs the extra 'slides'")
+            return Encoded(self.path.read_bytes(), str(self.path))
+
+
+@dataclass(frozen=True)
+class DicomFile(Still):
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def image(self) -> Image.Image:
+        with reading(self.path):
+            return dicom.decode(self.path)
+
+
+@dataclass(frozen=True)
+class Patch(Still):
+    """A square around (x, y), counted from the top left, and moved inwards to fit the image."""
+
+    source: ImageFile | DicomFile
+    x: int
+    y: int
+    size: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.source.name} at ({self.x}, {self.y})"
+
+    def image(self) -> Image.Image:
+        image = self.source.image()
+        left = max(0, min(self.x - self.size // 2, image.width - self.size))
+        top = max(0, min(self.y - self.size // 2, image.height - self.size))
+        return image.crop((left, top, left + self.size, top + self.size))
