@@ -4,9 +4,14 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
+
+from oncozoo.datasets.words import counted
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,10 @@ class Table:
     @property
     def present(self) -> np.ndarray:
         return ~np.isnan(self.values).all(axis=1) | (self.text != "").any(axis=1)
+
+    def __repr__(self) -> str:
+        text = f", {len(self.text_features):,} of them text" if self.text_features else ""
+        return f"{counted(len(self.features) + len(self.text_features), 'feature')}{text}"
 
     def take(self, index: np.ndarray) -> Self:
         return replace(self, values=self.values[index], text=self.text[index])
@@ -60,6 +69,9 @@ class Images:
     def present(self) -> np.ndarray:
         return np.array([bool(own) for own in self.pictures], bool)
 
+    def __repr__(self) -> str:
+        return counted(sum(map(len, self.pictures)), "image")
+
     def take(self, index: np.ndarray) -> Self:
         return replace(self, pictures=tuple(self.pictures[i] for i in index))
 
@@ -84,6 +96,40 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    def __repr__(self) -> str:
+        return "\n".join([f"Cohort {self.name}".strip(), *(f"  {x}" for x in self.describe())])
+
+    def describe(self) -> tuple[str, ...]:
+        """Lines on the samples, classes and modalities."""
+        patients = counted(len(set(self.groups)), "patient")
+        lines = [f"{counted(len(self), 'sample')} from {patients}."]
+        if self.classes:
+            sizes = np.bincount(self.labels[self.labels >= 0], minlength=len(self.classes))
+            each = ", ".join(f"{c} ({n:,})" for c, n in zip(self.classes, sizes, strict=True))
+            positive = f" The positive class is {self.classes[1]}." if len(sizes) == 2 else ""
+            lines.append(f"Classes: {each}.{positive}")
+        for name, data in self.modalities.items():
+            absent = int((~data.present).sum())
+            lacking = f"; absent for {counted(absent, 'sample')}" if absent else ""
+            lines.append(f"{name}: {data!r}{lacking}.")
+        return tuple(lines)
+
+    def summary(self) -> str:
+        """What was read, and what was left out and why."""
+        return "\n".join(self.notes or self.describe())
+
+    def to_dataset(
+        self, batch_size: int, shuffle: bool = False, seed: int = 0
+    ) -> "tf.data.Dataset":
+        """Batches of (inputs by modality, label).
+
+        A table is float32, with its text columns under "<modality>_text". Images are a ragged
+        tensor of encoded bytes, one row of tiles per sample.
+        """
+        from oncozoo.datasets.tfdata import to_dataset
+
+        return to_dataset(self, batch_size, shuffle, seed)
 
     def take(self, index: np.ndarray) -> Self:
         """The samples at these positions."""

@@ -1,1 +1,21 @@
 """Public cohorts by name."""
+
+from dataclasses import replace
+
+from oncozoo.datasets.catalog import tables
+from oncozoo.datasets.catalog.record import Record
+from oncozoo.datasets.cohort import Cohort
+from oncozoo.datasets.errors import InputError
+
+CATALOG: dict[str, Record] = {record.name: record for record in tables.RECORDS}
+
+
+def load(name: str) -> Cohort:
+    """A catalog cohort, from a local copy, the cache or its owner."""
+    from oncozoo.datasets.catalog.fetch import fetch
+
+    if name not in CATALOG:
+        raise InputError(f"{name!r} is not in the catalog. Choose from: {', '.join(CATALOG)}.")
+    record = CATALOG[name]
+    cohort = record.build({key: fetch(source) for key, source in record.sources.items()})
+    return replace(cohort, name=name, citation=record.citation, terms=record.terms)

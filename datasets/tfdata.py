@@ -1,0 +1,54 @@
+"""A cohort as a tf.data.Dataset."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from oncozoo.datasets.cohort import Cohort, Images, Table
+
+
+def tiles_of(images: Images, sample: int) -> list[bytes]:
+    return [tile for picture in images.pictures[sample] for tile in picture.tiles()]
+
+
+def columns(cohort: Cohort) -> dict[str, np.ndarray]:
+    """The tables' arrays under their input names."""
+    arrays = {}
+    for name, data in cohort.modalities.items():
+        if isinstance(data, Table):
+            if data.features:
+                arrays[name] = data.values
+            if data.text_features:
+                arrays[f"{name}_text"] = data.text
+    return arrays
+
+
+def to_dataset(cohort: Cohort, batch_size: int, shuffle: bool, seed: int) -> tf.data.Dataset:
+    """Shuffle and batch positions, then gather each batch at once."""
+    tensors = {name: tf.constant(array) for name, array in columns(cohort).items()}
+    labels = tf.constant(cohort.labels, tf.int32)
+
+    def encoded(images: Images, index: tf.Tensor) -> tf.RaggedTensor:
+        def load(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            rows = [tiles_of(images, i) for i in samples]
+            flat = np.array([tile for row in rows for tile in row], object)
+            return flat, np.array([len(row) for row in rows], np.int64)
+
+        flat, lengths = tf.numpy_function(load, [index], (tf.string, tf.int64))
+        return tf.RaggedTensor.from_row_lengths(
+            tf.ensure_shape(flat, [None]), tf.ensure_shape(lengths, [None])
+        )
+
+    def gather(index: tf.Tensor) -> tuple[dict[str, Any], tf.Tensor]:
+        inputs = {name: tf.gather(tensor, index) for name, tensor in tensors.items()}
+        for name, data in cohort.modalities.items():
+            if isinstance(data, Images):
+                inputs[name] = encoded(data, index)
+        return inputs, tf.gather(labels, index)
+
+    positions = tf.data.Dataset.range(len(cohort))
+    if shuffle:
+        positions = positions.shuffle(len(cohort), seed=seed)
+    batches = positions.batch(batch_size).map(gather, num_parallel_calls=tf.data.AUTOTUNE)
+    return batches.prefetch(tf.data.AUTOTUNE)
