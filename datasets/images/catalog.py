@@ -1,0 +1,173 @@
+"""The catalog's image cohorts, built from their owners' layouts.
+
+No record states a hash, so none is downloaded unasked: the user is told what to fetch.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from oncozoo.datasets.catalog.record import Record, Source
+from oncozoo.datasets.cohort import Cohort, Images, Picture
+from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.images import mias
+from oncozoo.datasets.images.folder import ImageFolder, read_images
+from oncozoo.datasets.images.patients import BREAKHIS, merge_identical
+
+Row = tuple[str, str, str, Picture]  # sample, patient, class, picture
+_TUMOURS = ("benign", "malignant")
+_FINDINGS = ("normal", *_TUMOURS)
+
+
+def _cohort(modality: str, rows: Sequence[Row], classes: tuple[str, ...], *notes: str) -> Cohort:
+    samples, patients, labels, pictures = zip(*rows, strict=True)
+    images = Images(tuple((picture,) for picture in pictures))
+    if unknown := set(labels) - set(classes):
+        raise InputError(
+            f"{samples[labels.index(min(unknown))]} has the class {min(unknown)!r}, not one of "
+            f"{', '.join(classes)}. Unpack the owners' archive again."
+        )
+    return Cohort(
+        {modality: images},
+        np.array(samples, object),
+        merge_identical(patients, images),
+        np.array([classes.index(label) for label in labels]),
+        classes,
+        notes=notes,
+    )
+
+
+def _find(root: Path, name: str) -> Path:
+    """The owners' archives differ in how many folders they wrap around their files."""
+    if found := min(root.rglob(name), key=lambda path: len(path.parts), default=None):
+        return found
+    raise InputError(f"{root} holds no {name}. Unpack the owners' whole archive there.")
+
+
+def _by_id(folder: ImageFolder, ids: Sequence[str], listing: Path) -> dict[str, Picture]:
+    pictures = dict(zip(folder.ids, folder.pictures, strict=True))
+    if missing := [name for name in ids if name not in pictures]:
+        raise InputError(
+            f"{listing} lists {missing[0]}, but no single image beside it has that name "
+            f"({len(missing)} in all). Unpack the owners' archive again."
+        )
+    return pictures
+
+
+def _glas(paths: Mapping[str, Path]) -> Cohort:
+    listing = _find(paths["images"], "Grade.csv")
+    grades = pd.read_csv(listing, dtype=str, skipinitialspace=True).to_numpy()[:, :3]
+    folder = read_images(listing.parent)
+    pictures = _by_id(folder, list(grades[:, 0]), listing)
+    rows = [(name, f"glas-{patient}", grade, pictures[name]) for name, patient, grade in grades]
+    return _cohort("histology", rows, _TUMOURS, *folder.notes)
+
+
+def _breakhis(paths: Mapping[str, Path]) -> Cohort:
+    folder = read_images(_find(paths["images"], "histology_slides"))
+    rows = [
+        (name, patient, _TUMOURS[match[1].upper() == "M"], picture)
+        for name, patient, picture in zip(folder.ids, folder.patients, folder.pictures, strict=True)
+        if (match := BREAKHIS.search(name))
+    ]
+    note = "A patient is a slide number without its letters."
+    return _cohort("histology", rows, _TUMOURS, *folder.notes, note)
+
+
+def _bach(paths: Mapping[str, Path]) -> Cohort:
+    root = _find(paths["images"], "InSitu").parent
+    folder = read_images(root)
+    labels = folder.labels or [""] * len(folder.ids)
+    rows = [
+        (name, name, label.lower(), picture)
+        for name, label, picture in zip(folder.ids, labels, folder.pictures, strict=True)
+    ]
+    note = "The archive names no patients, so scores are by image and may be too high."
+    return _cohort(
+        "histology", rows, ("normal", "benign", "insitu", "invasive"), *folder.notes, note
+    )
+
+
+def _films(root: Path) -> tuple[list[mias.Finding], dict[str, Picture]]:
+    listing = _find(root, "Info.txt")
+    findings = mias.read_findings(listing)
+    return findings, _by_id(read_images(listing.parent), [f.film for f in findings], listing)
+
+
+def _mias(paths: Mapping[str, Path]) -> Cohort:
+    findings, films = _films(paths["images"])
+    worst = {f.film: f for f in sorted(findings, key=lambda f: _FINDINGS.index(f.label))}
+    rows = [(film, f.patient, f.label, films[film]) for film, f in sorted(worst.items())]
+    return _cohort("mammogram", rows, _FINDINGS, "Each film has the class of its worst finding.")
+
+
+def _mias_patches(paths: Mapping[str, Path]) -> Cohort:
+    findings, films = _films(paths["images"])
+    placed = [f for f in findings if f.centre or f.label == "normal"]
+    rows = [(f.name, f.patient, f.label, mias.patch(f, films[f.film])) for f in placed]
+    return _cohort(
+        "mammogram",
+        rows,
+        _FINDINGS,
+        f"One {mias.PATCH} pixel patch per lesion, and one of bright tissue per normal film.",
+        f"Left out {len(findings) - len(placed)} lesions that have no coordinates.",
+    )
+
+
+_GLAS_PAGE = "https://warwick.ac.uk/fac/cross_fac/tia/data/glascontest/"
+_MIAS_URL = "http://peipa.essex.ac.uk/pix/mias/all-mias.tar.gz"
+_BREAKHIS_URL = "http://www.inf.ufpr.br/vri/databases/BreaKHis_v1.tar.gz"
+_BACH_URL = "https://zenodo.org/records/3632035/files/ICIAR2018_BACH_Challenge.zip"
+
+RECORDS = (
+    Record(
+        "glas",
+        "GlaS: colorectal histology, benign or malignant, 165 images of 16 patients",
+        "Sirinukunwattana et al., the Warwick-QU data of the GlaS challenge",
+        "Research only.",
+        _GLAS_PAGE,
+        {
+            "images": Source(
+                "glas",
+                archive="warwick_qu_dataset_released_2016_07_08.zip",
+                obtain=f"Download the Warwick-QU archive from {_GLAS_PAGE}.",
+            )
+        },
+        _glas,
+    ),
+    *(
+        Record(
+            name,
+            f"MIAS: {what}, normal, benign or malignant, of 161 patients",
+            "Suckling et al. 1994, the Mammographic Image Analysis Society's database",
+            "Research only, under the MIAS licence in the archive.",
+            _MIAS_URL,
+            {"images": Source("mias", _MIAS_URL, archive="all-mias.tar.gz")},
+            build,
+        )
+        for name, what, build in (
+            ("mias", "322 whole mammograms", _mias),
+            ("mias_patches", "mammogram patches", _mias_patches),
+        )
+    ),
+    Record(
+        "breakhis",
+        "BreakHis: breast histology, benign or malignant, at four magnifications",
+        "Spanhol et al. 2016, the Breast Cancer Histopathological Database",
+        "Treat as research only.",
+        _BREAKHIS_URL,
+        {"images": Source("breakhis", _BREAKHIS_URL, archive="BreaKHis_v1.tar.gz")},
+        _breakhis,
+    ),
+    Record(
+        "bach",
+        "BACH: breast histology, normal, benign, in situ or invasive, 400 images",
+        "Aresta et al. 2019, BACH: Grand challenge on breast cancer histology images",
+        "CC BY-NC-ND: no commercial use.",
+        "https://iciar2018-challenge.grand-challenge.org/",
+        {"images": Source("bach", _BACH_URL, archive="ICIAR2018_BACH_Challenge.zip")},
+        _bach,
+    ),
+)
