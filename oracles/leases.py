@@ -1,0 +1,42 @@
+"""Who is running which trial, and when to stop waiting for them."""
+
+import time
+
+#: Without a `lease`, a trial is overdue after this multiple of the slowest one so far,
+SLOWDOWN = 3.0
+#: but never sooner than this many seconds, and after this many while no trial has ended.
+SHORTEST, UNKNOWN = 10.0, 600.0
+
+
+class Leases:
+    """KerasTuner's workers send no heartbeat, so only silence shows that one has died."""
+
+    def __init__(self, lease: float | None) -> None:
+        self._lease = lease
+        self._slowest: float | None = None
+        self._heard: dict[str, float] = {}
+        #: The trials that each tuner holds.
+        self.held: dict[str, list[str]] = {}
+
+    def hear(self, tuner_id: str) -> None:
+        self._heard[tuner_id] = time.monotonic()
+
+    def dismiss(self, tuner_id: str) -> None:
+        self._heard.pop(tuner_id, None)
+
+    def alive(self) -> set[str]:
+        usual = UNKNOWN if self._slowest is None else max(SHORTEST, SLOWDOWN * self._slowest)
+        since = time.monotonic() - (usual if self._lease is None else self._lease)
+        return {tuner_id for tuner_id, heard in list(self._heard.items()) if heard > since}
+
+    def holders(self, trial_id: str) -> set[str]:
+        return {tuner_id for tuner_id, held in self.held.items() if trial_id in held}
+
+    def release(self, trial_id: str) -> None:
+        for tuner_id in self.holders(trial_id):
+            now = time.monotonic()
+            self._slowest = max(self._slowest or 0.0, now - self._heard.get(tuner_id, now))
+            self.hear(tuner_id)
+            self.held[tuner_id].remove(trial_id)
+            if not self.held[tuner_id]:
+                del self.held[tuner_id]

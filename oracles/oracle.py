@@ -1,0 +1,296 @@
+"""The adapter that makes any optimiser a `keras_tuner.Oracle`."""
+
+import copy
+import math
+import os
+import re
+import threading
+import time
+import warnings
+from pathlib import Path
+from typing import Any, ClassVar
+
+import keras_tuner
+from keras_tuner.src.distribute.utils import is_chief_oracle
+from keras_tuner.src.engine.metrics_tracking import MetricsTracker
+from keras_tuner.src.engine.trial import Trial, TrialStatus
+
+from oncozoo.oracles import hyperparameters as hps
+from oncozoo.oracles import objectives
+from oncozoo.oracles.leases import Leases
+from oncozoo.oracles.ledger import FORMAT, Ledger
+from oncozoo.oracles.optimisers import Optimiser
+from oncozoo.oracles.storage import Journal, ResumeError
+
+JOURNAL = "search.jsonl"
+WEIGHTS = ("checkpoint.weights.h5", "model.pickle")  # as Tuner and SklearnTuner name them
+
+
+def _from_ledger(read: Any) -> Any:
+    """An attribute that the base class assigns, and that here follows from other state."""
+    return property(read, lambda self, value: None)
+
+
+class SwarmOracle(keras_tuner.Oracle):
+    """A `keras_tuner.Oracle` that moves by the rule of `optimiser`.
+
+    Args:
+        objective, max_trials, hyperparameters, allow_new_entries, tune_new_entries,
+            max_retries_per_trial: as for any `keras_tuner.Oracle`.
+        seed: any whole number from 0. None draws one, which a resumed search keeps.
+        screen: whether a Gaussian process chooses among many moves. False is the printed rule.
+        max_consecutive_failed_trials: stop after this many failures in a row. None never does.
+        keep_weights: how many of the best trials keep their weights on disk. None keeps all.
+        lease: seconds after which a silent worker's trial is given out again. By default, three
+            times the slowest trial so far.
+    """
+
+    optimiser: ClassVar[type[Optimiser]]
+
+    def __init__(
+        self,
+        objective: Any = None,
+        max_trials: int | None = 50,
+        seed: int | None = None,
+        hyperparameters: keras_tuner.HyperParameters | None = None,
+        screen: bool = True,
+        *,
+        allow_new_entries: bool = True,
+        tune_new_entries: bool = True,
+        max_retries_per_trial: int = 0,
+        max_consecutive_failed_trials: int | None = None,
+        keep_weights: int | None = 5,
+        lease: float | None = None,
+    ) -> None:
+        super().__init__(
+            objectives.create(objective),
+            whole("max_trials", max_trials, 1),
+            hyperparameters,
+            allow_new_entries,
+            tune_new_entries,
+            max_retries_per_trial=max_retries_per_trial,
+            max_consecutive_failed_trials=max_consecutive_failed_trials,
+        )
+        self.hyperparameters: hps.HyperParameters = hps.HyperParameters.of(
+            self.hyperparameters.space, self.hyperparameters.values
+        )
+        self.seed = whole("seed", seed, 0)
+        self.screen = bool(screen) and self.optimiser.screenable
+        self.keep_weights = whole("keep_weights", keep_weights, 0)
+        self._lock = threading.RLock()  # KerasTuner's own stays held after an exception
+        self._leases = Leases(lease)
+        self._folder: Path | None = None
+        self._ledger: Ledger | None = None
+        self._failures = 0
+
+    @property
+    def title(self) -> str:
+        """Which algorithm runs, for reports."""
+        if not self.optimiser.screenable:
+            return self.optimiser.title
+        return f"{self.optimiser.title}, {'screened' if self.screen else 'unscreened'}"
+
+    trials = _from_ledger(lambda self: self.ledger.trials)
+    start_order = _from_ledger(lambda self: list(self.ledger.trials))
+    end_order = _from_ledger(lambda self: self.ledger.ended)
+    tuner_ids = _from_ledger(lambda self: self._leases.alive())
+    ongoing_trials = _from_ledger(
+        lambda self: {k: self.trials[v[0]] for k, v in self._leases.held.copy().items() if v}
+    )
+
+    # Giving trials out.
+
+    def create_trial(self, tuner_id: str) -> Trial:
+        return self.create_trials(tuner_id, 1)[0]
+
+    def create_trials(self, tuner_id: str, count: int) -> list[Trial]:
+        """Up to `count` trials that spread out, or else one that is IDLE or STOPPED."""
+        with self._lock:
+            self._leases.hear(tuner_id)
+            held = self._leases.held.get(tuner_id)
+            trials = [self.trials[trial_id] for trial_id in held] if held else self._next(count)
+            if trials:
+                self._leases.held[tuner_id] = [trial.trial_id for trial in trials]
+                for trial in trials:
+                    self._display.on_trial_begin(trial)
+                return trials
+            if self._given_up() or not self.ledger.unfinished():
+                self._leases.dismiss(tuner_id)
+                return [Trial(self.get_space(), str(len(self.trials)), TrialStatus.STOPPED)]
+        time.sleep(0.02)  # an idle tuner asks again at once
+        return [Trial(self.get_space(), str(len(self.trials)), TrialStatus.IDLE)]
+
+    def _next(self, count: int) -> list[Trial]:
+        if self._given_up():
+            return []
+        unfinished = [(t, self._leases.holders(t.trial_id)) for t in self.ledger.unfinished()]
+        if unheld := [trial for trial, holders in unfinished if not holders]:
+            return unheld[:count]
+        if self.max_trials:
+            count = min(count, self.max_trials - len(self.trials))
+        if count > 0 and (new := self.ledger.ask(count, self.max_trials or 100)):
+            return new
+        # Only a tuner with nothing else to do takes over, so a slow worker costs no other trial.
+        alive = self._leases.alive()
+        return [trial for trial, holders in unfinished if not holders & alive][:1]
+
+    def _given_up(self) -> bool:
+        return self._failures >= (self.max_consecutive_failed_trials or math.inf)
+
+    # Taking results back.
+
+    def update_trial(self, trial_id: str, metrics: dict[str, float], step: int = 0) -> Trial:
+        with self._lock:
+            trial = self.trials[trial_id]
+            self._check_objective_found(metrics)
+            if trial.status not in (TrialStatus.COMPLETED, TrialStatus.FAILED):
+                objectives.record(trial.metrics, self.objective, metrics, step)
+            return trial
+
+    def end_trial(self, trial: Trial) -> None:
+        self.end_trials([trial])
+
+    def end_trials(self, trials: list[Trial]) -> None:
+        """End trials together, so that an interruption keeps all of their results or none."""
+        with self._lock:
+            running = self.ledger.search.running
+            trials = [trial for trial in trials if int(trial.trial_id) in running]
+            ended = [own for trial in trials if (own := self._settle(trial))]
+            if ended:
+                self.ledger.end(ended)
+            for trial in trials:
+                self._leases.release(trial.trial_id)
+            for trial in ended:
+                self._failures = self._failures + 1 if trial.score is None else 0
+                if trial.trial_id in self._display.trial_start:
+                    self._display.on_trial_end(trial)
+            self._drop_weights(ended)
+            if ended and self._given_up():
+                self._give_up(ended[-1])
+
+    def _settle(self, reported: Trial) -> Trial | None:
+        """Our own copy of a trial with its outcome, or None if it is to run again."""
+        trial = self.trials[reported.trial_id]
+        self.update_space(reported.hyperparameters)
+        if reported is not trial:  # a worker's copy, which holds defaults for inactive values
+            values = reported.hyperparameters.values | trial.hyperparameters.values
+            trial.hyperparameters = hps.HyperParameters.of(reported.hyperparameters.space, values)
+        status, trial.message = reported.status, reported.message
+        trial.score, trial.best_step = objectives.best(trial.metrics, self.objective)
+        if status not in (TrialStatus.INVALID, TrialStatus.FAILED) and trial.score is not None:
+            trial.status = TrialStatus.COMPLETED
+            return trial
+        self._run_times[trial.trial_id] += 1
+        if (
+            status != TrialStatus.FAILED
+            and self._run_times[trial.trial_id] <= self.max_retries_per_trial
+        ):
+            trial.status, trial.metrics, trial.score = TrialStatus.RUNNING, MetricsTracker(), None
+            return None
+        trial.status = TrialStatus.FAILED
+        return trial
+
+    def _give_up(self, last: Trial) -> None:
+        message = f"{self._failures} trials in a row failed.\n{last.message or ''}"
+        if not is_chief_oracle():
+            self._failures = 0
+            raise RuntimeError(message)
+        warnings.warn(message, stacklevel=2)  # raising would crash a worker and hang the chief
+
+    def _drop_weights(self, ended: list[Trial]) -> None:
+        keep = self.keep_weights
+        if self._folder is None or keep is None:
+            return
+        ranked = [trial for *_, trial in self.ledger.ranking[: keep + len(ended)]]
+        for trial in {*ended, *ranked} - {*ranked[:keep]}:
+            folder = f"{self._folder}/trial_{trial.trial_id}"
+            if os.path.isdir(folder):
+                for name in WEIGHTS:
+                    Path(folder, name).unlink(missing_ok=True)
+
+    def get_best_trials(self, num_trials: int = 1) -> list[Trial]:
+        """The best completed trials, never a failed one. Of equals, the earlier comes first."""
+        with self._lock:
+            return [trial for *_, trial in self.ledger.ranking[:num_trials]]
+
+    # The space.
+
+    def update_space(self, hyperparameters: keras_tuner.HyperParameters) -> None:
+        with self._lock:
+            known = len(self.hyperparameters.space)
+            space = hps.parents_first(hyperparameters.space)
+            super().update_space(hps.HyperParameters.of(space, {}))
+            if self._ledger and (new := self.hyperparameters.space[known:]):
+                self._ledger.declare(new)
+
+    # Saving and resuming.
+
+    @property
+    def ledger(self) -> Ledger:
+        """The search so far. It is read on first use, when the tuner has declared its space."""
+        with self._lock:
+            if self._ledger is None:
+                journal = Journal(self._folder / JOURNAL) if self._folder else None
+                if self._folder and (self._folder / "oracle.json").exists():
+                    raise ResumeError(
+                        f"{self._folder} holds another oracle's search. Use another folder."
+                    )
+                self._open(journal.read() if journal else [], journal)
+            assert self._ledger
+            return self._ledger
+
+    def _open(self, events: list[dict[str, Any]], journal: Journal | None) -> None:
+        header = {
+            "format": FORMAT,
+            "optimiser": self.optimiser.title,
+            "screen": self.screen,
+            "seed": self.seed,
+            "objective": objectives.describe(self.objective),
+            "maximise": self.objective.direction == "max",
+            "budget": self.max_trials or 100,
+            "space": hps.describe(hps.parents_first(self.hyperparameters.space)),
+        }
+        self._ledger = Ledger(header, self.optimiser, events, journal)
+        self.seed = self._ledger.header["seed"]
+        self.hyperparameters.merge(self._ledger.parameters, overwrite=False)
+        self._leases.held.clear()
+
+    def _set_project_dir(self, directory: Any, project_name: str) -> None:
+        super()._set_project_dir(directory, project_name)
+        self._folder, self._ledger = Path(directory, project_name).absolute(), None
+        # A stock tuner rewrites its own file in place, so a kill can leave it empty; and when it
+        # finds the file it skips declaring its space, which would hide a change. One that holds
+        # no state is better gone: the journal alone decides what is resumed.
+        stub = self._folder / f"{os.environ.get('KERASTUNER_TUNER_ID', 'tuner0')}.json"
+        if (self._folder / JOURNAL).exists() and stub.exists() and stub.read_text() in ("", "{}"):
+            stub.unlink()
+
+    def discard(self) -> None:
+        """Forget the search, and delete the files that it wrote and no others."""
+        with self._lock:
+            if self._folder and (self._folder / JOURNAL).exists():
+                for folder in self._folder.glob("trial_*"):
+                    if re.fullmatch(r"trial_\d+", folder.name):
+                        for name in (*WEIGHTS, "build_config.json"):
+                            (folder / name).unlink(missing_ok=True)
+                (self._folder / JOURNAL).unlink()
+            self._ledger = None
+
+    def save(self) -> None:
+        """Nothing is left to do: each event is written as it happens."""
+
+    def reload(self) -> None:
+        self._ledger = None
+
+    def get_state(self) -> dict[str, Any]:
+        return {"events": copy.deepcopy(self.ledger.events)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Take over the search of `get_state`, in memory only."""
+        self._open(copy.deepcopy(state["events"]), None)
+
+
+def whole(name: str, value: Any, least: int) -> int | None:
+    if value is not None and (not hasattr(value, "__index__") or value < least):
+        raise ValueError(f"`{name}` must be a whole number from {least}, not {value!r}.")
+    return None if value is None else int(value)
