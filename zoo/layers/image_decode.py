@@ -1,0 +1,98 @@
+"""From encoded image bytes to arrays, inside the model, so that training and serving agree."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import keras
+import tensorflow as tf
+
+from oncozoo.datasets.images.pixels import DEPTHS
+
+_PNG = b"\x89PNG"
+_JPEG = b"\xff\xd8"
+_MISSING_SIDE = 32
+
+
+def decode(data: tf.Tensor) -> tf.Tensor:
+    """The uint8 RGB pixels of a PNG, JPEG or BMP image. An empty string gives a black square."""
+    head = tf.strings.substr(data, 0, 4)
+    kinds = [
+        (tf.equal(data, b""), lambda: tf.zeros((_MISSING_SIDE, _MISSING_SIDE, 3), tf.uint8)),
+        (tf.equal(head, _PNG), lambda: _png(data)),
+        # The accurate transform gives the same pixels as Pillow and other readers.
+        (
+            tf.equal(tf.strings.substr(head, 0, 2), _JPEG),
+            lambda: tf.io.decode_jpeg(data, 3, dct_method="INTEGER_ACCURATE"),
+        ),
+    ]
+    pixels = tf.case(kinds, lambda: tf.io.decode_bmp(data, 3))
+    return tf.ensure_shape(pixels, (None, None, 3))
+
+
+def _png(data: tf.Tensor) -> tf.Tensor:
+    """The rules of `oncozoo.datasets.images.pixels`: the top 8 of the bits in use, on white."""
+    depth, colour = tf.unstack(tf.io.decode_raw(tf.strings.substr(data, 24, 2), tf.uint8), 2)
+
+    def wide() -> tf.Tensor:
+        values = tf.cast(tf.io.decode_png(data, 4, tf.uint16), tf.int32)
+        tops = tf.constant([2**bits for bits in DEPTHS])
+        top = tf.reduce_min(tf.where(tf.reduce_max(values[..., :3]) < tops, tops, tops[-1]))
+        return _on_white(values // tf.stack([top // 256] * 3 + [256]))
+
+    def narrow() -> tf.Tensor:
+        return tf.cond(
+            tf.cast(colour, tf.int32) > 2,  # a palette, or an alpha channel
+            lambda: _on_white(tf.cast(tf.io.decode_png(data, 4), tf.int32)),
+            lambda: tf.io.decode_png(data, 3),
+        )
+
+    return tf.cond(tf.equal(depth, 16), wide, narrow)
+
+
+def _on_white(rgba: tf.Tensor) -> tf.Tensor:
+    return tf.cast(255 - ((255 - rgba[..., :3]) * rgba[..., 3:] + 127) // 255, tf.uint8)
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class EachImage(keras.layers.Layer):
+    """Decodes each image of a batch and passes it alone, as float32 pixels, through `steps`.
+
+    Images may differ in size, as long as the steps end in one shape. Memory does not grow with
+    the batch, and no result depends on the other images in it.
+    """
+
+    def __init__(
+        self, steps: Sequence[keras.layers.Layer], output_dtype: str = "float32", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs | {"trainable": False, "autocast": False})
+        self.steps, self.output_dtype = list(steps), output_dtype
+        self._one = tuple(self._through(keras.KerasTensor((1, None, None, 3))).shape[1:])
+        self.built = True
+
+    def call(self, data: tf.Tensor) -> tf.Tensor:
+        def one(encoded: tf.Tensor) -> tf.Tensor:
+            values = self._through(tf.cast(decode(encoded), tf.float32)[None])[0]
+            if self.output_dtype == "uint8":
+                values = tf.saturate_cast(tf.round(values), tf.uint8)
+            return tf.ensure_shape(tf.cast(values, self.output_dtype), self._one)
+
+        spec = tf.TensorSpec(self._one, self.output_dtype)
+        workers = 1 if tf.executing_eagerly() else 4
+        return tf.map_fn(one, data, fn_output_signature=spec, parallel_iterations=workers)
+
+    def compute_output_spec(self, data: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((data.shape[0], *self._one), self.output_dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        steps = [keras.saving.serialize_keras_object(step) for step in self.steps]
+        return super().get_config() | {"steps": steps, "output_dtype": self.output_dtype}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        steps = [keras.saving.deserialize_keras_object(step) for step in config["steps"]]
+        return cls(**config | {"steps": steps})
+
+    def _through(self, x: Any) -> Any:
+        for step in self.steps:
+            x = step(x)
+        return x
