@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oncozoo.oracles.neighbours import Folds, NeighbourError
-from oncozoo.oracles.optimisers import OPTIMISERS
+from oncozoo.oracles.optimisers import MASK_OPTIMISERS
 from oncozoo.oracles.search import Search
 from oncozoo.oracles.space import Space
 
@@ -64,7 +64,7 @@ def select_features(
     size = x.shape[1]
     error = NeighbourError(np.asarray(x), y, folds)
     space = MaskSpace(size, min(max_features or size, size))
-    search = Search(space, OPTIMISERS[optimiser], evaluations, seed, screen, pool=8)
+    search = Search(space, MASK_OPTIMISERS[optimiser], evaluations, seed, screen, pool=8)
     best, history = np.zeros(size, bool), [np.inf]
     replay = None if start is None else np.where(start, 0.75, 0.25)[None]
     while search.asked < evaluations:

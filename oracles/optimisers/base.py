@@ -36,6 +36,8 @@ class Optimiser:
     screenable: ClassVar[bool] = True
     #: How many times the screen lets the best-rated moves breed before it chooses.
     rehearsals: ClassVar[int] = 0
+    #: The default population, as a multiple of the budget's square root.
+    agents_per_root: ClassVar[float] = 1.0
 
     def __init__(
         self, dimensions: int, budget: int, seed: Any = None, population: int | None = None
@@ -43,7 +45,7 @@ class Optimiser:
         self.dimensions = dimensions
         self.budget = budget
         self.rng = np.random.default_rng(seed)
-        self.size = population or int(np.clip(round(budget**0.5), 4, 20))
+        self.size = population or max(round(self.agents_per_root * min(budget**0.5, 20)), 4)
         self.spent = 0
         self.x = self.scatter(self.size)
         self.f = np.full(self.size, np.inf)

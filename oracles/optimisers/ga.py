@@ -1,0 +1,28 @@
+"""Holland, "Adaptation in Natural and Artificial Systems", 1975."""
+
+from typing import Any
+
+import numpy as np
+
+from oncozoo.oracles.optimisers.base import Move, Optimiser
+
+
+class Genetic(Optimiser):
+    """Tournaments of two, uniform crossover, genes reset at random, and one elite."""
+
+    title = "genetic algorithm"
+    crossover, mutation = 0.5, 0.15
+
+    def generation(self) -> list[Move]:
+        agents = np.flatnonzero(self.ranks())  # all but the elite are replaced
+        return self.moves(self.step(agents, self.progress), agents)
+
+    def step(self, agents: np.ndarray, t: Any) -> np.ndarray:
+        count = len(agents)
+        a, b = self.pick(len(self.x), 4 * count).reshape(2, 2, count)
+        mother, father = self.x[np.where(self.f[a] <= self.f[b], a, b)]
+        crossed = self.rng.random((count, 1)) < self.crossover
+        child = np.where(crossed & (self.rng.random(mother.shape) < 0.5), father, mother)
+        # The printed rate would scramble a mask of thousands: at most two genes on average.
+        reset = self.rng.random(child.shape) < min(self.mutation, 2 / self.dimensions)
+        return np.where(reset, self.uniform(count), child)
