@@ -113,6 +113,11 @@ class Backbone(keras.layers.Layer):
             self._fill()
 
     @property
+    def width(self) -> int:
+        """The number of maps that come out."""
+        return self._convs[-1].width
+
+    @property
     def _convs(self) -> list[_Conv]:
         return [conv for block in _BLOCKS[self.start : self.stop] for conv in block.values()]
 
@@ -138,7 +143,7 @@ class Backbone(keras.layers.Layer):
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         stride = int(np.prod([conv.stride for conv in self._convs]))
         sides = (side and -(-side // stride) for side in shape[1:3])
-        return (shape[0], *sides, self._convs[-1].width)
+        return (shape[0], *sides, self.width)
 
     def get_config(self) -> dict[str, Any]:
         reference = {"repository": self.repository, "sha256": self.sha256}

@@ -157,7 +157,7 @@ def _unnamed(config: Any) -> Any:
 @cache
 def _code() -> str:
     files = [
-        Path(__file__).with_name("backbone.py"),
+        *map(Path(__file__).with_name, ("backbone.py", "pooling.py")),
         Path(readers.__file__).with_name("slides.py"),
         *sorted(Path(layers.__file__).parent.glob("image_*.py")),
     ]

@@ -8,6 +8,7 @@ import keras
 from oncozoo.layers.image_decode import EachImage
 from oncozoo.layers.image_size import FitArea, Grey, Square
 from oncozoo.vision.backbone import BLOCKS, Backbone
+from oncozoo.vision.pooling import StageMoments
 
 Filters = Sequence[keras.layers.Layer]
 Weights = str | os.PathLike[str] | None
@@ -23,17 +24,16 @@ def backbone_encoder(
     weights: Weights = None,
     *,
     filters: Filters = (),
-    least: int = 224,
+    least: int = 96,
     most: int = 448,
     name: str | None = None,
 ) -> keras.Model:
-    """EfficientNet-B0's 1,280 features, averaged over the whole image: nothing is cropped.
+    """1,536 texture features of EfficientNet-B0, pooled over the whole image: nothing is cropped.
 
-    The image keeps its proportions, and is enlarged to an area of `least` squared or shrunk to
-    `most` squared. `filters` then apply.
+    The image keeps its proportions and its size, unless its area is under `least` squared or over
+    `most` squared. `filters` apply at that size.
     """
-    pool = keras.layers.GlobalAveragePooling2D(dtype="float32")
-    return encoder([FitArea(least, most), *filters, Backbone(weights=weights), pool], name=name)
+    return encoder([FitArea(least, most), *filters, StageMoments(weights)], name=name)
 
 
 def map_encoder(

@@ -13,6 +13,7 @@ from PIL import Image
 
 from oncozoo.datasets.images import Encoded
 from oncozoo.vision.backbone import Backbone
+from oncozoo.vision.pooling import Moments
 
 _SHOWN = 448
 _MIN_SIDE = 3
@@ -35,28 +36,35 @@ def explain(model: keras.Model, modality: str, image_bytes: bytes, class_index: 
 def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index: int) -> np.ndarray:
     """From 0 to 1, how much more than the image's average each region speaks for the class.
 
-    It is taken at the last feature maps that the image reaches, with other modalities missing.
+    It is taken at the last feature maps that the image reaches, or summed over the stages that
+    `backbone_encoder` pools. Other modalities count as missing.
     """
     names = [tensor.name for tensor in model.inputs]
     if modality not in names:
         raise ValueError(f"The model has no input {modality!r}, only {', '.join(names)}.")
-    with _recording(model, None) as without:
+    with _recording(model, tf.GradientTape()) as without:
         _probabilities(model, modality, b"")
     with tf.GradientTape() as tape, _recording(model, tape) as maps:
         p = _probabilities(model, modality, image_bytes)
         others = tf.reduce_sum(p * (1 - tf.one_hot(class_index, len(p))))
         odds = tf.math.log(p[class_index] + 1e-30) - tf.math.log(others + 1e-30)
-    reached = [x for x in maps if not any(np.array_equal(x, other) for other in without)]
-    usable = [
-        (x.numpy()[0], slope.numpy()[0])
-        for x, slope in zip(reached, tape.gradient(odds, reached) if reached else [], strict=True)
-        if slope is not None
-    ]
-    if not usable:
-        return np.zeros((1, 1), np.float32)
-    x, slope = ([pair for pair in usable if min(pair[0].shape[:2]) >= _MIN_SIDE] or usable)[-1]
-    evidence = x.astype(np.float32) @ slope.astype(np.float32).mean(axis=(0, 1))
-    heat = np.maximum(evidence - evidence.mean(), 0)
+    pooled, convolved = [], []
+    slopes = tape.gradient(odds, [x for _, x in maps]) if maps else []
+    for (layer, x), slope in zip(maps, slopes, strict=True):
+        if slope is None or any(np.array_equal(x, other) for _, other in without):
+            continue  # another modality's maps
+        x, slope = (tf.cast(tensor[0], tf.float32).numpy() for tensor in (x, slope))
+        if isinstance(layer, Moments):  # a spread's gradient differs from place to place
+            pooled.append(((x - x.mean(axis=(0, 1))) * slope).sum(axis=-1))
+        elif min(x.shape[:2]) >= _MIN_SIDE or not convolved:
+            convolved.append(x @ slope.mean(axis=(0, 1)))
+    parts = pooled or convolved[-1:] or [np.zeros((1, 1), np.float32)]
+    grid = parts[len(parts) // 2].shape[::-1]
+    evidence = sum(
+        np.asarray(Image.fromarray(part * part.size).resize(grid, Image.Resampling.BILINEAR))
+        for part in parts
+    )
+    heat = np.maximum(evidence - np.mean(evidence), 0)
     return heat / (heat.max() or 1)
 
 
@@ -71,22 +79,24 @@ def _probabilities(model: keras.Model, modality: str, data: bytes) -> tf.Tensor:
 
 
 @contextmanager
-def _recording(model: keras.Model, tape: tf.GradientTape | None) -> Iterator[list[tf.Tensor]]:
-    """Collects the output of each convolution, in the order that they run."""
-    maps: list[tf.Tensor] = []
+def _recording(model: keras.Model, tape: tf.GradientTape) -> Iterator[list[tuple[Any, tf.Tensor]]]:
+    """Collects what leaves each convolution and enters each `Moments`, in the order they run."""
+    maps = []
 
-    def tapped(call: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
-        def run(*args: Any, **kwargs: Any) -> tf.Tensor:
-            maps.append(output := call(*args, **kwargs))
-            if tape:
-                tape.watch(output)
-            return output
+    def keep(layer: keras.layers.Layer, x: tf.Tensor) -> tf.Tensor:
+        maps.append((layer, x := tf.identity(x)))
+        tape.watch(x)
+        return x
 
-        return run
+    def tapped(layer: keras.layers.Layer, call: Callable[..., tf.Tensor]) -> Callable[..., Any]:
+        if isinstance(layer, Moments):
+            return lambda x: call(keep(layer, x))
+        return lambda x: keep(layer, call(x))
 
-    layers = [x for x in model._flatten_layers() if isinstance(x, Backbone | keras.layers.Conv2D)]
+    kinds = Backbone | Moments | keras.layers.Conv2D
+    layers = [layer for layer in model._flatten_layers() if isinstance(layer, kinds)]
     for layer in layers:
-        vars(layer)["call"] = tapped(layer.call)
+        vars(layer)["call"] = tapped(layer, layer.call)
     try:
         yield maps
     finally:
