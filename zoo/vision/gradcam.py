@@ -42,7 +42,7 @@ def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index:
     names = [tensor.name for tensor in model.inputs]
     if modality not in names:
         raise ValueError(f"The model has no input {modality!r}, only {', '.join(names)}.")
-    with _recording(model, tf.GradientTape()) as without:
+    with tf.GradientTape() as tape, _recording(model, tape) as without:
         _probabilities(model, modality, b"")
     with tf.GradientTape() as tape, _recording(model, tape) as maps:
         p = _probabilities(model, modality, image_bytes)
