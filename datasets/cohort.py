@@ -141,6 +141,14 @@ class Cohort:
             labels=self.labels[index],
         )
 
+    def only(self, modality: str) -> Self:
+        """One modality, and the samples that have it."""
+        data = self.modalities[modality]
+        cohort = replace(self, modalities={modality: data}).take(np.flatnonzero(data.present))
+        others = tuple(f"{name}:" for name in self.modalities if name != modality)
+        rest = [x for x in self.notes if x not in self.describe() and not x.startswith(others)]
+        return replace(cohort, notes=(*cohort.describe(), *rest))
+
     def digest(self) -> str:
         """A hash of all that a fit can learn from."""
         parts = [

@@ -16,10 +16,11 @@ def available_memory() -> int:
     return psutil.virtual_memory().available
 
 
-def check_cells(name: str, cells: int, bytes_per_cell: int = 10) -> None:
+def check_cells(name: str, cells: int, bytes_per_cell: int = 10, held: int = 0) -> None:
     """Refuse a table that is past the limit or will not fit in memory.
 
-    Reading a table of numbers takes up to two and a half times its float32 array.
+    Reading a table of numbers takes up to two and a half times its float32 array, of which
+    `held` bytes are in memory already.
     """
     if cells > MAX_CELLS:
         raise InputError(
@@ -27,9 +28,19 @@ def check_cells(name: str, cells: int, bytes_per_cell: int = 10) -> None:
             "Keep fewer features, such as the most variable ones."
         )
     needed = cells * bytes_per_cell
-    if needed > 2**20 and needed > (free := available_memory()):
+    if needed > 2**20 and needed > (free := available_memory() + held):
         raise InputError(
             f"{name} has about {cells:,} cells, which take {needed / 2**30:.1f} GiB to read, and "
             f"{free / 2**30:.1f} GiB of memory is free. Keep fewer features, or use a larger "
             "machine."
         )
+
+
+def check_text(name: str, characters: int, cells: int, done: float) -> None:
+    """Refuse a file from its first blocks, which are the share `done` of the whole."""
+    if characters / done > MAX_TEXT_BYTES:
+        raise InputError(
+            f"{name} holds more than {MAX_TEXT_BYTES // 2**30} GiB of text, which is the limit. "
+            "Keep fewer features, such as the most variable ones."
+        )
+    check_cells(name, int(cells / done), held=4 * cells)

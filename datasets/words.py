@@ -12,3 +12,7 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     names = list(names)
     shown = ", ".join(str(name)[:80] for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def left_out(count: int, why: str) -> list[str]:
+    return [f"Left out {counted(count, 'sample')} {why}."] if count else []

@@ -6,8 +6,9 @@ from oncozoo.datasets.catalog import tables
 from oncozoo.datasets.catalog.record import Record
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.images import catalog as images
 
-CATALOG: dict[str, Record] = {record.name: record for record in tables.RECORDS}
+CATALOG: dict[str, Record] = {record.name: record for record in (*tables.RECORDS, *images.RECORDS)}
 
 
 def load(name: str) -> Cohort:
@@ -18,4 +19,5 @@ def load(name: str) -> Cohort:
         raise InputError(f"{name!r} is not in the catalog. Choose from: {', '.join(CATALOG)}.")
     record = CATALOG[name]
     cohort = record.build({key: fetch(source) for key, source in record.sources.items()})
-    return replace(cohort, name=name, citation=record.citation, terms=record.terms)
+    notes = tuple(dict.fromkeys([*cohort.describe(), *cohort.notes]))
+    return replace(cohort, name=name, notes=notes, citation=record.citation, terms=record.terms)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from oncozoo.datasets.cohort import Cohort, Table
+from oncozoo.datasets.words import left_out
 
 Paths = Mapping[str, Path]
 CHOSEN_UPSTREAM = "The cohort's authors chose its features on all patients, so scores run high."
@@ -27,8 +29,7 @@ def _aligned(
 ) -> Cohort:
     """A cohort without IDs: rows are patients, numbered from 1."""
     samples = np.array([str(i + 1) for i in range(len(labels))], object)
-    cohort = Cohort(tables, samples, samples, labels.astype(int), classes)
-    return replace(cohort, notes=(*cohort.describe(), *notes))
+    return Cohort(tables, samples, samples, labels.astype(int), classes, notes=notes)
 
 
 def _numbered(paths: Paths) -> dict[str, Table]:
@@ -41,6 +42,14 @@ def _numbered(paths: Paths) -> dict[str, Table]:
 
 def _noted(cohort: Cohort, *notes: str) -> Cohort:
     return replace(cohort, notes=(*cohort.notes, *notes))
+
+
+def _subset(cohort: Cohort, wanted: np.ndarray) -> Cohort:
+    """The samples that have the cohort's main modality."""
+    part = cohort.take(np.flatnonzero(wanted))
+    counts = [note for note in cohort.notes if note.startswith("Left out") or "left out" in note]
+    rest = left_out(int((~wanted).sum()), "without the cohort's main modality")
+    return replace(part, notes=(*counts, *rest))
 
 
 def wdbc(paths: Paths) -> Cohort:
@@ -93,8 +102,41 @@ def tcga_lusc(paths: Paths) -> Cohort:
     )
 
 
-def _later(paths: Paths) -> Cohort:
-    raise NotImplementedError
+def prostate_singh_full(paths: Paths) -> Cohort:
+    from oncozoo.datasets.reading import read
+
+    return read(paths["table"], label="label")
 
 
-prostate_singh_full = tcga_ov_stage = tcga_ov_subtype = tcga_brca_paired = _later
+def _ovarian(paths: Paths, label: str, **options: Any) -> Cohort:
+    from oncozoo.datasets.reading import read
+
+    tables = {name: paths[name] for name in ("expression", "cnv")}
+    cohort = read(tables, labels=paths["labels"], label=label, **options)
+    return _subset(cohort, cohort.modalities["expression"].present)
+
+
+def tcga_ov_stage(paths: Paths) -> Cohort:
+    stages = ("Stage II", "Stage III", "Stage IV")
+    return _ovarian(paths, "clinical_stage", fold_stages=True, classes=stages)
+
+
+def tcga_ov_subtype(paths: Paths) -> Cohort:
+    cohort = _ovarian(paths, "subtype")
+    return _noted(cohort, "The subtypes were clustered from expression, so they are easy to call.")
+
+
+def tcga_brca_paired(paths: Paths) -> Cohort:
+    import pandas as pd
+
+    from oncozoo.datasets.reading import read
+
+    omics = pd.read_csv(paths["omics"], index_col="case_id", low_memory=False)
+    omics = omics[~omics.index.duplicated()]  # there is one equal row for each slide
+    data: dict[str, Any] = {
+        name: omics.filter(regex=f"{suffix}$").rename(columns=lambda c: c.rpartition("_")[0])
+        for name, suffix in (("rna", "_rnaseq"), ("cnv", "_cnv"), ("mutation", "_mut"))
+    }
+    data["histology"] = paths["images"]
+    cohort = read(data, labels=omics[["oncotree_code"]], classes=("IDC", "ILC"))
+    return _subset(cohort, cohort.modalities["histology"].present)

@@ -1,0 +1,215 @@
+"""Delimited text, read in blocks on two threads while a third unzips."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncozoo.datasets import limits
+from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.formats.grid import Cells, Grid, block, stacked, wanted
+from oncozoo.datasets.formats.layout import Layout, Row, is_comment, records, sniff
+from oncozoo.datasets.words import counted
+
+BLOCK = 2**20  # characters
+HEAD_LINES = 200
+THREADS = 2
+
+
+class Text:
+    """A text stream that can be looked into before it is read."""
+
+    def __init__(self, stream: TextIO, name: str, done: Callable[[], float] = lambda: 1.0):
+        self.stream, self.name = stream, name
+        self.done = done  # the share of the file that has been read
+        self.ahead: deque[str] = deque()
+        self.line = 0  # how many lines have been taken
+        self.tail = ""  # the last chunk
+
+    def _readline(self) -> str:
+        line = self.stream.readline(limits.MAX_LINE_BYTES)
+        if len(line) == limits.MAX_LINE_BYTES:
+            raise InputError(
+                f"{self.name} has a line of more than {limits.MAX_LINE_BYTES:,} characters, which "
+                "is the limit. Check that it is a table, or save it with features in rows."
+            )
+        return line
+
+    def head(self) -> list[str]:
+        """The next lines, left unread."""
+        size = sum(map(len, self.ahead))
+        while len(self.ahead) < HEAD_LINES and (size < BLOCK // 4 or len(self.ahead) < 12):
+            if not (line := self._readline()):
+                break
+            self.ahead.append(line)
+            size += len(line)
+        return list(self.ahead)
+
+    def __iter__(self) -> "Text":
+        return self
+
+    def __next__(self) -> str:
+        if not (line := self.ahead.popleft() if self.ahead else self._readline()):
+            raise StopIteration
+        self.line += 1
+        return line
+
+    def chunk(self) -> str:
+        """About a block of whole lines."""
+        text = "".join([*self.ahead, self.stream.read(BLOCK), self._readline()])
+        self.ahead.clear()
+        self.line += text.count("\n")
+        self.tail = text or self.tail
+        return text
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Text]:
+    """A UTF-8 file, gzipped or not, with any line ends."""
+    try:
+        with path.open("rb") as raw:
+            size = max(path.stat().st_size, 1)
+            binary = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+            stream = io.TextIOWrapper(binary, encoding="utf-8-sig")
+            yield Text(stream, str(path), lambda: raw.tell() / size if raw.seekable() else 1.0)
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', xlsx or Parquet; unpack it first "
+            "if it is an archive."
+        ) from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is a damaged or unfinished gzip file. Fetch it again.") from error
+    except csv.Error as error:
+        raise InputError(f"{path} has a quote that is never closed. Close or remove it.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _unquoted(chunk: str, delimiter: str) -> str | None:
+    """The chunk without its quotes, if they protect nothing."""
+    if '"' not in chunk:
+        return chunk
+    parts = chunk.split('"')
+    inside = "".join(parts[1::2])
+    if len(parts) % 2 == 0 or delimiter in inside or "\n" in inside or '""' in chunk:
+        return None
+    return "".join(parts)
+
+
+def _fitted(rows: Sequence[Row], lines: np.ndarray, layout: Layout, name: str) -> list[int]:
+    """The positions of the rows that hold values. Any of another length is an error."""
+    kept = []
+    for i, row in enumerate(rows):
+        if not any(map(str.strip, row)):
+            continue
+        if len(row) >= layout.width and not any(map(str.strip, row[layout.width :])):
+            kept.append(i)
+        elif not is_comment(row) and not (
+            len(row) == 1 and " " in row[0].strip() and layout.delimiter not in row[0]
+        ):
+            raise InputError(
+                f"{name}, line {lines[i]}: {counted(len(row), 'cell')} where other rows have "
+                f"{layout.width}. Give every row one cell per column, empty or NA if missing; quote "
+                "cells that hold the separator; and check that the file is whole."
+            )
+    return kept
+
+
+def _cells(
+    piece: str | list[Row], lines: np.ndarray, layout: Layout, name: str
+) -> tuple[pa.Array, np.ndarray]:
+    """The cells of a piece's rows, end to end, and the rows' line numbers."""
+    if isinstance(piece, str):
+        text = pc.split_pattern(pa.array([piece.removesuffix("\n")]), "\n").flatten()
+        if layout.delimiter == " ":
+            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+        else:
+            rows = pc.split_pattern(text, layout.delimiter)
+        lines = lines[0] + np.arange(len(rows))
+        whole = pc.list_value_length(rows).to_numpy() == layout.width
+        whole &= pc.match_substring_regex(text, r"[^\s,;|]").to_numpy(zero_copy_only=False)
+        if whole.all() and not layout.margin:
+            return rows.flatten(), lines
+        odd = np.flatnonzero(~whole)
+        whole[odd[_fitted(rows.take(odd).to_pylist(), lines[odd], layout, name)]] = True
+        kept = np.flatnonzero(whole)
+    else:
+        rows = pa.array(piece, pa.list_(pa.string()))
+        kept = np.array(_fitted(piece, lines, layout, name), int)
+    return pc.list_slice(rows.take(kept), layout.margin, layout.width).flatten(), lines[kept]
+
+
+def _pieces(text: Text, layout: Layout) -> Iterator[tuple[str | list[Row], np.ndarray]]:
+    """Chunks of text with their first line's number or, where quotes matter, rows with theirs."""
+    characters = 0
+    while True:
+        before = text.line
+        if not (chunk := text.chunk()):
+            return
+        characters += len(chunk)
+        if characters > BLOCK:
+            limits.check_text(text.name, characters, text.line * layout.width, text.done())
+        if (plain := _unquoted(chunk, layout.delimiter)) is not None:
+            yield plain, np.array([before + 1])
+            continue
+        lines, rows, ends = io.StringIO(chunk).readlines(), [], []
+        for end, row in records(chain(lines, text), layout.delimiter):
+            rows.append(row)
+            ends.append(before + end)
+            if end >= len(lines):
+                break
+        yield rows, np.array(ends)
+
+
+def read_text(
+    text: Text, named: frozenset[str], delimiter: str = "", above: Sequence[Row] = ()
+) -> Grid:
+    """The table that starts at or below the stream's position. `above` goes before its rows."""
+    head = text.head()
+    if any("\0" in line for line in head):
+        raise InputError(
+            f"{text.name} holds NUL bytes, so it is not UTF-8 text. Save it as 'CSV UTF-8'."
+        )
+    layout = sniff(head, text.name, named, delimiter)
+    for _ in range(layout.skip):
+        next(text)
+    width = layout.width - layout.margin
+    verbatim = wanted(layout.header, named) if layout.header else np.zeros(width, bool)
+    verbatim[0] = True
+    line_numbers = [np.empty(0, int)]
+
+    def work(piece: str | list[Row], lines: np.ndarray) -> tuple[Cells, np.ndarray]:
+        flat, lines = _cells(piece, lines, layout, text.name)
+        return block(flat, verbatim, layout.mark, named), lines
+
+    def blocks() -> Iterator[Cells]:
+        waiting: deque[Future[tuple[Cells, np.ndarray]]] = deque()
+        first = [(list(above), np.zeros(len(above), int))] if above else []
+        with ThreadPoolExecutor(THREADS) as pool:
+            for piece in chain(first, _pieces(text, layout), [None]):
+                if piece:
+                    waiting.append(pool.submit(work, *piece))
+                while len(waiting) > (THREADS if piece else 0):
+                    cells, lines = waiting.popleft().result()
+                    line_numbers.append(lines)
+                    yield cells
+
+    cells = stacked(blocks(), width, text.name)
+    pa.default_memory_pool().release_unused()
+    grid = Grid(text.name, layout.header, cells, np.concatenate(line_numbers))
+    if layout.titles:
+        grid.notes.append(f"skipped {counted(layout.titles, 'title or comment line')}")
+    if layout.mark == ",":
+        grid.notes.append("decimal commas")
+    return grid

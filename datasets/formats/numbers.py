@@ -1,0 +1,113 @@
+"""Which cells are numbers, which are missing and which are words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# The file's decimal mark. "" means that nothing shows it, so "1,234" is not read as a number.
+Mark = Literal[".", ",", ""]
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "nat", "missing", "--", "'--"}
+    | {"---", "not available", "not applicable", "not reported", "not evaluated"}
+    | {f"[not {what}]" for what in ("available", "applicable", "evaluated", "reported")}
+    | {"[unknown]", "[discrepancy]", "[pending]", "[completed]"}
+)
+# Missing among numbers, but a value among words: "-" is also a receptor status.
+MISSING_NUMBER = frozenset({"-", "\u2013", "\u2014", ".", "?", "none", "unknown", "nd", "n.d."})
+
+_PLAIN = r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_NUMBER = re.compile(rf"\+?{_PLAIN}|[-+]?inf(inity)?", re.ASCII | re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([ '\u2019]\d{3})+(\.\d+)?")
+_SWAP = str.maketrans(",.", ".,")
+_SWAP_BYTES = bytes.maketrans(b",.", b".,")
+_EDGE = np.zeros(256, bool)
+_EDGE[list(b"0123456789")] = True
+_START = _EDGE.copy()
+_START[list(b"-.")] = True
+
+
+def number(cell: str, mark: Mark = ".") -> float | None:
+    """The cell's value: NaN if it is missing, None if it is a word."""
+    cell = cell.strip()
+    if cell.lower() in MISSING:
+        return np.nan
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    if mark == ",":
+        cell = cell.translate(_SWAP)
+    if _NUMBER.fullmatch(cell):
+        return float(cell)
+    grouped = _GROUPED.fullmatch(cell) and (mark == "." or "." in cell or cell.count(",") > 1)
+    return float(re.sub("[, '\u2019]", "", cell)) if grouped or _SPACED.fullmatch(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether it is a number under either decimal mark."""
+    value = number(cell)
+    value = number(cell, ",") if value is None else value
+    return value is not None and value == value
+
+
+def decimal_mark(cells: Iterable[str], delimiter: str) -> Mark:
+    """The mark that most of these cells use. Semicolons go with decimal commas."""
+    points = commas = 0
+    for cell in cells:
+        if "." in cell and number(cell, ".") is not None:
+            points += cell.lower() not in MISSING and not (
+                delimiter == ";" and _GROUPED.fullmatch(cell.translate(_SWAP))
+            )
+        elif "," in cell and number(cell, ",") is not None:
+            commas += delimiter == ";" or not _GROUPED.fullmatch(cell)
+    return "," if commas > points else "." if points else ""
+
+
+def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells as float32, and which of them are words.
+
+    Arrow converts whatever starts and ends like a number, in one call. Python sees each distinct
+    other cell once, and those at the positions `slow`, which are likely to be names.
+    """
+    _, offsets_buffer, data = cells.buffers()
+    offsets = np.frombuffer(offsets_buffer, np.int32, len(cells) + 1, 4 * cells.offset)
+    filled = offsets[1:] > offsets[:-1]
+    words = np.zeros(len(cells), bool)
+    if not filled.any():
+        return np.full(len(cells), np.nan, np.float32), words
+    if mark == ",":
+        data = pa.py_buffer(data.to_pybytes().translate(_SWAP_BYTES))
+    raw = np.frombuffer(data, np.uint8)
+    plain = filled & _START.take(raw.take(offsets[:-1], mode="clip"))
+    plain &= _EDGE.take(raw.take(offsets[1:] - 1, mode="clip"))
+    plain[slow] = False
+
+    def only(valid: np.ndarray) -> pa.Array:
+        bits = pa.py_buffer(np.packbits(valid, bitorder="little"))
+        return pa.Array.from_buffers(pa.string(), len(cells), [bits, pa.py_buffer(offsets), data])
+
+    try:
+        converted = only(plain).cast(pa.float64())
+    except pa.ArrowInvalid:
+        fits = pc.match_substring_regex(only(plain), f"^{_PLAIN}$").fill_null(False)
+        plain = fits.to_numpy(zero_copy_only=False)
+        converted = only(plain).cast(pa.float64())
+    rest = np.flatnonzero(~plain)
+    coded = cells.take(rest).dictionary_encode()
+    found = [number(cell, mark) for cell in coded.dictionary.to_pylist()]
+    codes = coded.indices.to_numpy()
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = np.frombuffer(converted.buffers()[1], np.float64, len(cells)).astype(np.float32)
+        values[rest] = np.array(found, np.float64)[codes]
+    words[rest] = np.array([value is None for value in found], bool)[codes]
+    return values, words
+
+
+def spelled(value: float) -> str:
+    """A number as people write it: 1, not 1.0."""
+    return "" if value != value else np.format_float_positional(value, trim="-")
