@@ -1,0 +1,171 @@
+"""Layers that can be built in Keras, or run for many networks at once.
+
+In the batched form every tensor starts with the axes (training set, candidate). Narrow candidates
+are padded with zero weights. Those get no gradient so long as the activation maps 0 to 0, so the
+padding never changes a result.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+Shape = tuple[int, ...]
+
+ACTIVATIONS = {
+    "linear": lambda x: x,
+    "relu": tf.nn.relu,
+    "tanh": tf.tanh,
+    "elu": tf.nn.elu,
+    "selu": tf.nn.selu,
+    "silu": tf.nn.silu,
+}
+
+
+def per_candidate(values: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    """One value per candidate, shaped to broadcast against a batched tensor."""
+    return tf.reshape(values, [1, -1] + [1] * (like.shape.rank - 2))
+
+
+@dataclass
+class Step:
+    """What one layer sees of one pass through the batched networks."""
+
+    numbers: dict[str, tf.Tensor]  # the layer's tuned fields, one value per candidate
+    scale: tf.Tensor  # the true weights are the stored ones times this
+    seed: tf.Tensor | None  # None when predicting
+    losses: list[tf.Tensor] = field(default_factory=list)  # extra loss terms, one value per row
+
+    def affine(self, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+        """x @ kernel + bias, over the last axis of a rank-4 x."""
+        y = tf.raw_ops.BatchMatMulV2(x=x, y=merge(kernel, 2, -1)) + merge(bias, 2)[:, :, None]
+        return y * per_candidate(self.scale, y)
+
+
+def merge(x: tf.Tensor, start: int, stop: int | None = None) -> tf.Tensor:
+    """Join the axes from start up to stop into one."""
+    stop = x.shape.rank if stop is None else stop % x.shape.rank
+    if stop - start == 1:
+        return x
+    shape = tf.unstack(tf.shape(x))
+    return tf.reshape(x, [*shape[:start], -1, *shape[stop:]])
+
+
+def glorot(shape: Shape, fan_in: int, fan_out: int, rng: np.random.Generator) -> np.ndarray:
+    limit = math.sqrt(6 / (fan_in + fan_out))
+    return (rng.random(shape, np.float32) - 0.5) * (2 * limit)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One layer of a `Plan`. Candidates that differ only in `tuned` fields train together."""
+
+    tuned: ClassVar[tuple[str, ...]] = ()
+
+    def numbers(self) -> dict[str, float]:
+        return {name: value for name in self.tuned if (value := getattr(self, name)) is not None}
+
+    def structure(self) -> Self:
+        return replace(self, **dict.fromkeys(self.numbers(), 0))
+
+    def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
+        """The shapes of the weights, and of one row's output, given that of one row's input.
+
+        Weights come in Keras's order, with an axis of its own for each size that can be padded.
+        """
+        return [], shape
+
+    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        return []
+
+    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        raise NotImplementedError
+
+    def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Dense(Layer):
+    """A fully connected layer. It flattens its input first."""
+
+    units: int
+    activation: str = "linear"
+    l2: float | None = None
+    tuned: ClassVar = ("units", "l2")
+
+    def __post_init__(self) -> None:
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(f"activation must be one of {list(ACTIVATIONS)}: {self.activation!r}")
+
+    def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
+        return [(*shape, self.units), (self.units,)], (self.units,)
+
+    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        kernel = glorot(shapes[0], math.prod(shapes[0][:-1]), self.units, rng)
+        return [kernel, np.zeros(shapes[1], np.float32)]
+
+    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        if x.ndim > 2:
+            x = keras.layers.Flatten()(x)
+        penalty = keras.regularizers.L2(self.l2) if self.l2 else None
+        return keras.layers.Dense(self.units, self.activation, kernel_regularizer=penalty)(x)
+
+    def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
+        return ACTIVATIONS[self.activation](step.affine(merge(x, 3), *weights))
+
+
+@dataclass(frozen=True)
+class Dropout(Layer):
+    rate: float
+    tuned: ClassVar = ("rate",)
+
+    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.layers.Dropout(self.rate)(x)
+
+    def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
+        if step.seed is None:
+            return x
+        # Drawing is slow beside a small product, so all networks share one draw.
+        noise = tf.random.stateless_uniform(tf.shape(x)[2:], step.seed, alg="philox")
+        rate = per_candidate(step.numbers["rate"], x)
+        return x * (tf.cast(noise >= rate, x.dtype) / (1 - rate))
+
+
+@dataclass(frozen=True)
+class Conv1D(Layer):
+    """A convolution over (steps, channels) with "same" padding and ReLU."""
+
+    filters: int
+    size: int
+    stride: int = 1
+    tuned: ClassVar = ("filters",)
+
+    def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
+        steps, channels = shape
+        weights: list[Shape] = [(self.size, channels, self.filters), (self.filters,)]
+        return weights, (-(-steps // self.stride), self.filters)
+
+    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        size, channels, filters = shapes[0]
+        kernel = glorot(shapes[0], size * channels, size * filters, rng)
+        return [kernel, np.zeros(filters, np.float32)]
+
+    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.layers.Conv1D(self.filters, self.size, self.stride, "same", activation="relu")(
+            x
+        )
+
+    def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
+        rows, length = tf.shape(x)[2], tf.shape(x)[3]
+        steps = -(-length // self.stride)
+        spare = tf.maximum((steps - 1) * self.stride + self.size - length, 0)
+        x = tf.pad(x, [[0, 0], [0, 0], [0, 0], [spare // 2, spare - spare // 2], [0, 0]])
+        windows = tf.range(steps)[:, None] * self.stride + tf.range(self.size)
+        patches = merge(merge(tf.gather(x, windows, axis=3), 4), 2, 4)
+        y = tf.nn.relu(step.affine(patches, *weights))
+        sets, candidates, _, filters = tf.unstack(tf.shape(y))
+        return tf.reshape(y, [sets, candidates, rows, steps, filters])

@@ -1,0 +1,94 @@
+"""Recurrent layers of a `Plan`, with Keras's gate order and initial weights."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from oncozoo.oracles.batched.layers import Layer, Shape, Step, glorot, merge, per_candidate
+
+State = tuple[tf.Tensor, ...]
+
+
+@dataclass(frozen=True)
+class Recurrent(Layer):
+    """Reads (steps, features), and gives the last output or, with `sequences`, all of them."""
+
+    units: int
+    sequences: bool = False
+    tuned: ClassVar = ("units",)
+    gates: ClassVar[int]
+    states: ClassVar[int]
+    biases: ClassVar[int]
+    layer: ClassVar[type[keras.Layer]]
+
+    def advance(self, state: State, given: list[tf.Tensor], fed: list[tf.Tensor]) -> State:
+        """The next state, from each gate's input term and recurrent term. Output first."""
+        raise NotImplementedError
+
+    def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
+        steps, features = shape
+        weights: list[Shape] = [
+            (rows, self.gates, self.units) for rows in (features, self.units, self.biases)
+        ]
+        return weights, (steps, self.units) if self.sequences else (self.units,)
+
+    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        width = self.gates * self.units
+        orthogonal, signs = np.linalg.qr(rng.standard_normal((width, self.units), np.float32))
+        return [
+            glorot(shapes[0], shapes[0][0], width, rng),
+            (orthogonal * np.sign(np.diag(signs))).T.reshape(shapes[1]),
+            np.zeros(shapes[2], np.float32),
+        ]
+
+    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        return self.layer(self.units, return_sequences=self.sequences)(x)
+
+    def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
+        kernel, recurrent, bias = (merge(w * per_candidate(step.scale, w), 3) for w in weights)
+        sets, candidates, units, _ = tf.unstack(tf.shape(recurrent))
+        zeros = tf.zeros([sets, candidates, tf.shape(x)[2], units])
+
+        def cell(state: State, now: tf.Tensor) -> State:
+            given = tf.raw_ops.BatchMatMulV2(x=now, y=kernel) + bias[:, :, :1]
+            fed = tf.raw_ops.BatchMatMulV2(x=state[0], y=recurrent)
+            if self.biases == 2:
+                fed += bias[:, :, 1:]
+            return self.advance(state, tf.split(given, self.gates, 3), tf.split(fed, self.gates, 3))
+
+        outputs = tf.scan(cell, tf.transpose(x, [3, 0, 1, 2, 4]), (zeros,) * self.states)[0]
+        return tf.transpose(outputs, [1, 2, 3, 0, 4]) if self.sequences else outputs[-1]
+
+
+@dataclass(frozen=True)
+class LSTM(Recurrent):
+    gates: ClassVar = 4
+    states: ClassVar = 2
+    biases: ClassVar = 1
+    layer: ClassVar = keras.layers.LSTM
+
+    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        weights = super().initial(shapes, rng)
+        weights[2][0, 1] = 1  # the forget gate starts open
+        return weights
+
+    def advance(self, state: State, given: list[tf.Tensor], fed: list[tf.Tensor]) -> State:
+        write, forget, new, read = (a + b for a, b in zip(given, fed, strict=True))
+        memory = tf.sigmoid(forget) * state[1] + tf.sigmoid(write) * tf.tanh(new)
+        return tf.sigmoid(read) * tf.tanh(memory), memory
+
+
+@dataclass(frozen=True)
+class GRU(Recurrent):
+    gates: ClassVar = 3
+    states: ClassVar = 1
+    biases: ClassVar = 2
+    layer: ClassVar = keras.layers.GRU
+
+    def advance(self, state: State, given: list[tf.Tensor], fed: list[tf.Tensor]) -> State:
+        keep, reset = tf.sigmoid(given[0] + fed[0]), tf.sigmoid(given[1] + fed[1])
+        new = tf.tanh(given[2] + reset * fed[2])
+        return (new + keep * (state[0] - new),)

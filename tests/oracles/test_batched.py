@@ -1,0 +1,111 @@
+import keras_tuner
+import numpy as np
+import pytest
+
+from oncozoo.oracles.batched import (
+    GRU,
+    LSTM,
+    Batch,
+    BatchedHyperModel,
+    Conv1D,
+    Dense,
+    Dropout,
+    Plan,
+    graph,
+)
+
+
+def dense(width, rate):
+    layers = [Dense(width, "relu", l2=rate / 3), Dropout(0.0), Dense(width // 2, "tanh"), Dense(3)]
+    return Plan(layers, rate, "rmsprop", epochs=3, batch_size=8)
+
+
+def convolution(width, rate):
+    layers = [Conv1D(width // 2, 4, 2), Conv1D(width, 3), Dense(width, "tanh"), Dense(1)]
+    return Plan(layers, rate, "adam", epochs=2, batch_size=8)
+
+
+def recurrent(width, rate):
+    layers = [GRU(width, True), LSTM(width // 2, True), LSTM(3), Dense(3)]
+    return Plan(layers, rate * 30, "sgd", epochs=2, batch_size=8, clip=0.02)
+
+
+def problem(shape, classes, rows=50):
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(rows, *shape)).astype("float32"), rng.integers(classes, size=rows)
+
+
+@pytest.mark.parametrize(
+    ("family", "shape", "classes"),
+    [(dense, (9,), 3), (convolution, (9, 2), 2), (recurrent, (4, 3), 3)],
+)
+def test_a_candidate_in_a_batch_matches_keras_alone(family, shape, classes):
+    x, y = problem(shape, classes)
+    weight = np.linspace(0.5, 2, len(y))
+    plans = [family(12, 0.002), family(6, 0.01), family(8, 0.005)]
+    sets = [np.arange(30), np.arange(12, 39), np.arange(5, 50)]
+    batch = Batch(plans, x, y, sets, seed=3, sample_weight=weight)
+    assert len(batch.blocks) < len(plans) * len(sets)
+    model = plans[1].compile(plans[1].model(shape, batch.weights(1, 1)))
+    start = model(x).numpy()
+    for epoch in range(plans[1].epochs):
+        rows = batch.order(1, epoch)
+        model.fit(x[rows], y[rows], 8, sample_weight=weight[rows], shuffle=False, verbose=0)
+    batch.train(0.5)
+    batch.keep([0, 1])
+    batch.train()
+    for ours, theirs in zip(batch.weights(1, 1), model.get_weights(), strict=True):
+        np.testing.assert_allclose(ours.ravel(), theirs.ravel(), atol=2e-5)
+    expected = model(x).numpy()
+    found = batch.predict([np.arange(50)] * 3)[1][1]
+    np.testing.assert_allclose(found[:, -expected.shape[1] :], expected, atol=1e-5)
+    assert np.abs(expected - start).max() > 1e-3
+
+
+def test_other_sizes_and_rates_reuse_the_trace():
+    Batch([dense(4, 0.1)], *problem((9,), 3), [np.arange(20)]).train()
+    traced = graph.graphs.cache_info().misses
+    Batch([dense(30, 0.01), dense(6, 0.2)], *problem((17,), 3), [np.arange(33)] * 2).train()
+    assert graph.graphs.cache_info().misses == traced
+
+
+def test_dropout_drops_each_candidates_share_and_keeps_the_mean():
+    import tensorflow as tf
+
+    from oncozoo.oracles.batched.layers import Step
+
+    step = Step({"rate": tf.constant([0.1, 0.6])}, tf.ones(2), tf.constant([1, 2]))
+    out = Dropout(0).batched(tf.ones((1, 2, 200, 200)), [], step).numpy()[0]
+    np.testing.assert_allclose((out == 0).mean(axis=(1, 2)), [0.1, 0.6], atol=0.01)
+    np.testing.assert_allclose(out.mean(axis=(1, 2)), 1, atol=0.02)
+
+
+class Rates(BatchedHyperModel):
+    def plan(self, hp):
+        return Plan([Dense(4, "relu"), Dense(2)], hp.Float("rate", 1e-6, 1e38), "sgd", epochs=9)
+
+
+def candidates(*rates):
+    hps = [keras_tuner.HyperParameters() for _ in rates]
+    for hp, rate in zip(hps, rates, strict=True):
+        Rates((3,)).declare(hp)
+        hp.values["rate"] = rate
+    return hps
+
+
+def test_stopping_early_keeps_the_winner_and_a_diverged_candidate_harms_no_other():
+    x, _ = problem((3,), 2, 200)
+    y = (x[:, 0] > 0).astype(int)
+    data = {"x": x[:150], "y": y[:150], "validation_data": (x[150:], y[150:])}
+    hps = candidates(1e-5, 0.5, 1e30, 0.1)
+    full = [r["val_loss"] for r in Rates((3,)).fit_batch(hps, **data)]
+    short = [r["val_loss"] for r in Rates((3,), stop_early=True).fit_batch(hps, **data)]
+    alone = Rates((3,)).fit_batch(hps[1:2], **data)[0]["val_loss"]
+    assert full[1] == pytest.approx(alone, abs=1e-5) and alone < 0.2
+    assert short[1::2] == pytest.approx(full[1::2], abs=1e-5)
+    assert short[0] > full[0] > full[3] and not full[2] < 1
+
+
+def test_labels_beyond_the_last_layer_are_refused():
+    with pytest.raises(ValueError, match="one logit per class"):
+        Batch([dense(4, 0.1)], *problem((9,), 4), [np.arange(20)])
