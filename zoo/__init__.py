@@ -1,5 +1,46 @@
 """Swarm-tuned Keras models for cancer research, scored on patients they never saw."""
 
+import importlib
 import os
+from typing import TYPE_CHECKING, Any
+
+from oncozoo.quiet import import_tensorflow
+
+if TYPE_CHECKING:
+    from oncozoo import datasets, oracles
+    from oncozoo.comparing import compare
+    from oncozoo.fitting import fit
+    from oncozoo.model import Model, load
+    from oncozoo.models import hypermodel
+    from oncozoo.run import Run
+    from oncozoo.stored import presets
+
+__all__ = ["Model", "Run", "compare", "datasets", "fit", "hypermodel", "load", "oracles", "presets"]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")  # see oracles.batched.tracing
+
+# Names load on first use, so that `import oncozoo` does not wait for TensorFlow.
+_LIGHT = {"Run": "run", "presets": "stored"}
+_HEAVY = {
+    "Model": "model",
+    "compare": "comparing",
+    "fit": "fitting",
+    "hypermodel": "models",
+    "load": "model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("datasets", "oracles"):
+        return importlib.import_module(f"oncozoo.{name}")
+    if name not in _LIGHT | _HEAVY:
+        raise AttributeError(f"module 'oncozoo' has no attribute {name!r}")
+    if name in _HEAVY:
+        import_tensorflow()
+    return getattr(importlib.import_module(f"oncozoo.{(_LIGHT | _HEAVY)[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,56 @@
-"""The zoo entries."""
+"""The registry of zoo entries.
+
+An entry is a folder here. Its `__init__.py` holds `ABOUT` and loads without TensorFlow; its
+`entry.py` holds `ENTRY`, a subclass of `oncozoo.entry.Entry`.
+"""
+
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import keras_tuner
+
+    from oncozoo.entry import Entry
+
+ENTRIES = [
+    "aifsdl_pcd",
+]
+
+ANY = range(1000)
+SOME = range(1, 1000)
+NONE = range(1)
+
+
+@dataclass(frozen=True)
+class About:
+    summary: str  # one line for `oncozoo list`
+    inputs: str  # in words, such as "one or more tables"
+    tables: range  # how many modalities of each kind it takes
+    images: range
+    method: str  # for the report's methods paragraph
+    paper: str = ""  # title and authors
+
+
+def about(name: str) -> About:
+    if name not in ENTRIES:
+        from oncozoo.datasets.errors import InputError
+
+        raise InputError(f"There is no entry {name!r}. Choose one of: {', '.join(ENTRIES)}.")
+    return importlib.import_module(f"{__name__}.{name}").ABOUT
+
+
+def entry(name: str, **options: Any) -> "Entry":
+    """The entry, with these of its options changed."""
+    about(name)
+    return importlib.import_module(f"{__name__}.{name}.entry").ENTRY.with_options(options)
+
+
+def hypermodel(
+    name: str, shape: tuple[int, ...], classes: int, **options: Any
+) -> "keras_tuner.HyperModel":
+    """An entry's main network and search space, for any KerasTuner tuner.
+
+    `shape` is that of one row of the network's input, after preprocessing.
+    """
+    return entry(name, **options).hypermodel(tuple(shape), classes)

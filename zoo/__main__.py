@@ -1,0 +1,3 @@
+from oncozoo.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The linear model that every entry is scored beside."""
+
+import numpy as np
+
+from oncozoo.linear import tuned_ridge
+from oncozoo.rows import Rows
+from oncozoo.tabular import Features
+
+CHUNK = 64
+
+
+def describe(encoded: np.ndarray) -> np.ndarray:
+    """A vector per image: its features averaged over places, or for pixels a thumbnail."""
+    if encoded.dtype != np.uint8:
+        return encoded.reshape(len(encoded), -1, encoded.shape[-1]).mean(axis=1, dtype=np.float32)
+    pixels = encoded.reshape(len(encoded), -1, *encoded.shape[-3:])
+    cells = [
+        cell.mean(axis=(1, 2, 3))
+        for band in np.array_split(pixels, 4, axis=2)
+        for cell in np.array_split(band, 4, axis=3)
+    ]
+    levels = np.quantile(pixels, np.linspace(0.05, 0.95, 7), axis=(1, 2, 3))
+    return np.hstack([*cells, *levels]).astype(np.float32)
+
+
+def image_features(rows: Rows, modality: str) -> np.ndarray:
+    parts = (rows.take(slice(start, start + CHUNK)) for start in range(0, len(rows), CHUNK))
+    return np.concatenate([describe(part.encoded(modality)) for part in parts])
+
+
+def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
+    """Test probabilities from ridge logistic regression on all modalities, tuned in `training`."""
+    columns = []
+    for modality in training.tables:
+        features = Features.learn(training, modality)
+        columns.append([features.transform(rows) for rows in (training, test)])
+    for modality in training.images:
+        if training.present(modality).any():
+            pair = [image_features(rows, modality) for rows in (training, test)]
+            known = pair[0][training.present(modality)]
+            mean, deviation = known.mean(axis=0), known.std(axis=0)
+            deviation[deviation < 1e-6] = np.inf
+            columns.append(
+                [
+                    (x - mean) / deviation * rows.present(modality)[:, None]
+                    for x, rows in zip(pair, (training, test), strict=True)
+                ]
+            )
+    x, new = (np.hstack(parts) for parts in zip(*columns, strict=True))
+    classes = len(training.classes)
+    return tuned_ridge(x, training.labels, classes, training.folds, training.weights).predict(new)

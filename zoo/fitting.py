@@ -1,0 +1,144 @@
+"""The main job: score an entry on held-out patients, then train, save and export it."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oncozoo import models, progress, results, sheets
+from oncozoo.datasets import Cohort, Table, read
+from oncozoo.entry import Entry
+from oncozoo.evaluation import INNER_FOLDS, Fold, Study, check, outer_folds, prepare
+from oncozoo.folders import claim
+from oncozoo.model import Model, assemble, describe_inputs
+from oncozoo.oracles.storage import write_atomic
+from oncozoo.report import render
+from oncozoo.run import Run
+from oncozoo.settings import Settings
+from oncozoo.stored import FORMAT, Location, write_json
+
+PACKAGES = ("oncozoo", "tensorflow", "keras", "keras-tuner", "numpy")
+
+
+def fit(
+    entry: str,
+    cohort: Cohort | str,
+    out: Location,
+    *,
+    oracle: str | None = None,
+    trials: int | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    paper: bool = False,
+    options: Mapping[str, Any] | None = None,
+    verbose: bool = True,
+    command: str | None = None,
+) -> Run:
+    """Tune `entry` on a cohort (or a catalog name), score it by patient, and fill the folder `out`.
+
+    `oracle` and `trials` replace the entry's own choice in each of its searches. `options` are the
+    entry's. `command` is shown in the report as the way to repeat the run. The same call again
+    resumes a stopped run.
+    """
+    cohort = cohort if isinstance(cohort, Cohort) else read(cohort)
+    chosen = models.entry(entry, **{**(options or {}), "paper": paper})
+    settings = Settings(entry, oracle, trials, folds, seed, paper, changed_options(chosen))
+    check(entry, cohort, settings.folds)
+    folder = Path(out).expanduser()
+    identity = {**asdict(settings), "data": cohort.digest()}
+    with claim(folder, identity):
+        if not (folder / "report.html").exists():  # the last file to be written
+            rows, encoders = prepare(chosen, cohort)
+            study = Study(chosen, rows, settings)
+            with progress.bar(entry, settings.folds + 1, "models", verbose) as bar:
+                scored = []
+                for k, held in enumerate(outer_folds(cohort, settings)):
+                    status = partial(progress.say, bar, f"fold {k + 1}")
+                    scored.append(study.fold(held, folder / "work" / f"fold-{k}", status))
+                    bar.update()
+                status = partial(progress.say, bar, "all patients")
+                head, record = study.learn(rows, folder / "work" / "final", status)
+                status("saving")
+                details = {
+                    "format": FORMAT,
+                    "settings": asdict(settings),
+                    "command": command,
+                    "inner_folds": INNER_FOLDS,
+                    "versions": {name: metadata.version(name) for name in PACKAGES},
+                    "cohort": describe(cohort),
+                    "folds": [fold["record"] for fold in scored],
+                    "final": asdict(record),
+                    "features": results.features(scored),
+                }
+                manifest = {
+                    "format": FORMAT,
+                    **identity,
+                    "inputs": describe_inputs(cohort),
+                    "classes": list(cohort.classes),
+                    "hyperparameters": {own["name"]: own["best"] for own in record.searches},
+                    "versions": details["versions"],
+                }
+                model = Model(assemble(cohort, encoders, head), manifest)
+                write_outputs(folder, cohort, model, scored, details)
+                bar.set_postfix_str("done", refresh=False)
+                bar.update()
+        shutil.rmtree(folder / "work", ignore_errors=True)
+    return Run(folder)
+
+
+def changed_options(entry: Entry) -> dict[str, Any]:
+    defaults = asdict(type(entry)(paper=entry.paper))
+    return {name: value for name, value in asdict(entry).items() if value != defaults[name]}
+
+
+def describe(cohort: Cohort) -> dict[str, Any]:
+    """The cohort in counts, with no patient's data."""
+    counts = np.bincount(cohort.labels, minlength=len(cohort.classes))
+    return {
+        "name": cohort.name,
+        "citation": cohort.citation,
+        "terms": cohort.terms,
+        "notes": list(cohort.notes),
+        "samples": len(cohort),
+        "patients": len(set(cohort.groups)),
+        "classes": dict(zip(cohort.classes, counts.tolist(), strict=True)),
+        "modalities": {
+            m: {"samples": int(data.present.sum())}
+            | (
+                {"features": len(data.features) + len(data.text_features)}
+                if isinstance(data, Table)
+                else {"images": sum(map(len, data.pictures))}
+            )
+            for m, data in cohort.modalities.items()
+        },
+    }
+
+
+def write_outputs(
+    folder: Path, cohort: Cohort, model: Model, scored: list[Fold], details: dict[str, Any]
+) -> None:
+    model.save(folder / "model")
+    if not (folder / "serving" / "1").exists():
+        model.export(folder / "serving")
+    fold_of = np.empty(len(cohort), int)
+    for k, fold in enumerate(scored):
+        fold_of[fold["held"]] = k
+    table = sheets.predictions(
+        results.probabilities(scored),
+        cohort.classes,
+        sample=cohort.samples,
+        group=cohort.groups,
+        fold=fold_of,
+        label=np.array(cohort.classes, object)[cohort.labels],
+    )
+    write_atomic(folder / "predictions.csv", sheets.to_csv(table).encode())
+    fits = sum(record["fits"] for record in [*details["folds"], details["final"]])
+    scores = {**results.score(cohort, scored), "fits": fits}
+    write_json(folder / "metrics.json", scores)
+    write_json(folder / "details.json", details)
+    write_atomic(folder / "report.html", render(cohort, model, scored, scores, details).encode())

@@ -1,0 +1,104 @@
+"""Layers that turn a raw table into standardised features."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+CLIP = 5.0  # standard deviations: an outlier cannot outweigh the rest of a row
+
+
+class Fitted(keras.Layer):
+    """A layer whose state is named arrays, learned outside Keras and saved as frozen weights."""
+
+    def __init__(self, arrays: dict[str, Sequence], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.arrays = {name: [list(shape), dtype] for name, (shape, dtype) in arrays.items()}
+        for name, (shape, dtype) in self.arrays.items():
+            weight = self.add_weight(tuple(shape), "zeros", dtype, trainable=False, name=name)
+            setattr(self, name, weight)
+        self.built = True
+
+    @classmethod
+    def holding(cls, arrays: dict[str, np.ndarray], **kwargs: Any) -> keras.Layer:
+        kinds = {name: "int32" if a.dtype.kind in "iu" else "float32" for name, a in arrays.items()}
+        layer = cls({name: (a.shape, kinds[name]) for name, a in arrays.items()}, **kwargs)
+        for name, array in arrays.items():
+            getattr(layer, name).assign(array.astype(kinds[name]))
+        return layer
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "arrays": self.arrays}
+
+
+def plain(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.lower(tf.strings.strip(text), "utf-8")
+
+
+def signed_log(x: tf.Tensor, floor: tf.Tensor) -> tf.Tensor:
+    """A logarithm that is linear below `floor`, so zeros and negative intensities keep order."""
+    return tf.asinh(x / floor)
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class OneHotText(keras.Layer):
+    """One column per (text column, category), in any letter case.
+
+    An unseen category is all zeros, and empty text is NaN.
+    """
+
+    def __init__(self, columns: Sequence[int], categories: Sequence[str], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.columns, self.categories = list(columns), list(categories)
+
+    def call(self, text: tf.Tensor) -> tf.Tensor:
+        text = tf.gather(plain(text), self.columns, axis=1)
+        return tf.where(text == "", np.nan, tf.cast(text == self.categories, tf.float32))
+
+    def compute_output_spec(self, text: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((None, len(self.columns)))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "columns": self.columns, "categories": self.categories}
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Standardize(Fitted):
+    """Picks `columns`, logs those with a `floor`, and gives clipped z-scores.
+
+    A missing value becomes `fill`: 0 is the training mean, and None leaves it NaN.
+    """
+
+    def __init__(self, arrays: dict[str, Sequence], fill: float | None = 0, **kwargs: Any) -> None:
+        super().__init__(arrays, **kwargs)
+        self.fill = fill
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        x = tf.gather(x, self.columns, axis=1)
+        known = tf.math.is_finite(x)
+        x = tf.where(known, x, 0.0)
+        logged = self.floor.value > 0
+        x = tf.where(logged, signed_log(x, tf.where(logged, self.floor, 1.0)), x)
+        z = tf.clip_by_value((x - self.mean) / self.deviation, -CLIP, CLIP)
+        return tf.where(known, z, np.nan if self.fill is None else float(self.fill))
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        return shape[0], self.columns.shape[0]
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "fill": self.fill}
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Present(keras.Layer):
+    """1 for a row in which any of the inputs holds a number, text or image; otherwise 0."""
+
+    def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
+        known = [x != "" if x.dtype == tf.string else ~tf.math.is_nan(x) for x in inputs]
+        columns = tf.concat([x[:, None] if x.shape.rank == 1 else x for x in known], 1)
+        return tf.cast(tf.reduce_any(columns, 1, keepdims=True), tf.float32)
+
+    def compute_output_spec(self, inputs: list[keras.KerasTensor]) -> keras.KerasTensor:
+        return keras.KerasTensor((None, 1))

@@ -1,0 +1,76 @@
+"""The stages: microarray steps, gene selection, search and training."""
+
+from dataclasses import dataclass, field
+
+import keras
+import numpy as np
+
+from oncozoo.entry import Entry
+from oncozoo.job import Job
+from oncozoo.models.aifsdl_pcd.network import Network
+from oncozoo.oracles import OPTIMISERS
+from oncozoo.rows import Rows
+from oncozoo.tabular import Features, join, strongest
+from oncozoo.training import average, refit, stack
+
+WIDE = 1000  # a table with more features than this is filtered for flat genes
+
+
+@dataclass(frozen=True)
+class AifsdlPcd(Entry):
+    selector: str = field(default="ciwo", metadata={"choices": (*OPTIMISERS, "beosa")})
+    masks: int = 0  # gene sets to try: 300, or 4,000 with `paper`
+    max_genes: int = 0
+
+    def hypermodel(self, shape: tuple[int, ...], classes: int) -> Network:
+        return Network(shape, classes, paper=self.paper)
+
+    def fit(self, rows: Rows, job: Job) -> keras.Model:
+        tables = [without_flat_genes(Features.learn(rows, m)) for m in rows.tables]
+        x, y = np.hstack([table.transform(rows) for table in tables]), rows.labels
+        mask = self.select(x, rows, job)
+
+        # The chosen genes have seen the inner validation rows, and a search on them would favour
+        # overconfident networks. So each inner fold ranks as many genes by itself.
+        views = [x[:, strongest(x[a], y[a], int(mask.sum()))] for a, _ in rows.folds]
+        inner_x, inner_y, folds = stack(views, y, rows.folds)
+        shape = inner_x.shape[1:]
+        network = Network(shape, len(rows.classes), len(y), self.paper, job.seed_for("weights"))
+        hp = job.search("network", network, inner_x, inner_y, folds=folds, oracle="ciwo", trials=30)
+        models = refit(job, "training", network.plan(hp), x[:, mask], y, 1 if self.paper else 3)
+
+        masks = np.split(mask, np.cumsum([len(table.names) for table in tables])[:-1])
+        chosen = [table.take(own) for table, own in zip(tables, masks, strict=True) if own.any()]
+        job.record.chosen = {table.modality: table.names.tolist() for table in chosen}
+        inputs = rows.inputs()
+        genes = join([table.keras(inputs) for table in chosen])
+        return keras.Model(inputs, {"probabilities": average(models, genes)})
+
+    def select(self, x: np.ndarray, rows: Rows, job: Job) -> np.ndarray:
+        """The genes to use.
+
+        Among thousands of genes and few patients, a wrapper fits noise. So unless `paper` is set,
+        the swarm searches only as many of the best-ranked genes as there are patients, and starts
+        from the best of those.
+        """
+        ranked = strongest(x, rows.labels, x.shape[1] if self.paper else max(50, len(x)))
+        cap = min(self.max_genes or len(ranked), len(ranked))
+        found = job.select(
+            "genes",
+            x[:, ranked],
+            rows.labels,
+            rows.folds,
+            self.selector,
+            self.masks or (4000 if self.paper else 300),
+            max_features=self.max_genes or None,
+            start=None if self.paper else np.arange(len(ranked)) < min(cap, 50),
+        )
+        return np.isin(np.arange(x.shape[1]), ranked[found])
+
+
+def without_flat_genes(table: Features) -> Features:
+    deviation = table.state["deviation"]
+    return table.take(deviation >= np.quantile(deviation, 0.1)) if len(deviation) > WIDE else table
+
+
+ENTRY = AifsdlPcd

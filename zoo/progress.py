@@ -1,0 +1,25 @@
+"""Progress on standard error."""
+
+import sys
+
+from tqdm.auto import tqdm
+
+
+def bar(label: str, total: int, unit: str, show: bool) -> tqdm:
+    """A bar that redraws often on a screen, and seldom into a log file."""
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    layout = "{desc} {bar} {n}/{total} {unit} [{elapsed}{postfix}]"
+    return tqdm(
+        desc=label,
+        total=total,
+        unit=unit,
+        disable=not show,
+        bar_format=layout,
+        mininterval=0.2 if live else 15,
+        miniters=0,
+    )
+
+
+def say(progress: tqdm, *words: str) -> None:
+    progress.set_postfix_str(", ".join(words), refresh=False)
+    progress.update(0)

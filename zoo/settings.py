@@ -1,0 +1,36 @@
+"""The user's choices for one run."""
+
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from oncozoo.datasets import InputError
+from oncozoo.oracles import OPTIMISERS
+
+LIMITS = {"trials": (1, 100_000), "folds": (2, 1000), "seed": (0, 2**32 - 1)}
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"--{name} is {value}. Give a whole number from {low} to {high:,}.")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Settings:
+    entry: str
+    oracle: str | None = None
+    trials: int | None = None
+    folds: int = 5
+    seed: int = 0
+    paper: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    start: str | None = None  # a model whose hyperparameters each search tries first
+
+    def __post_init__(self) -> None:
+        if self.oracle is not None and self.oracle not in OPTIMISERS:
+            names = ", ".join(OPTIMISERS)
+            raise InputError(f"There is no oracle {self.oracle!r}. Choose one of: {names}.")
+        for name, limits in LIMITS.items():
+            if name != "trials" or self.trials is not None:
+                object.__setattr__(self, name, whole(name, getattr(self, name), *limits))
