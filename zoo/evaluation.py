@@ -15,7 +15,7 @@ from oncozoo.baselines import linear_baseline
 from oncozoo.datasets import Cohort, Images, InputError, check_folds
 from oncozoo.entry import Entry
 from oncozoo.inspection import importance, outputs
-from oncozoo.job import Job, Record
+from oncozoo.job import Job
 from oncozoo.models import about
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.rows import Rows, split
@@ -75,13 +75,13 @@ class Study:
 
     def learn(
         self, rows: Rows, folder: Path, status: Callable[[str], None] = lambda text: None
-    ) -> tuple[keras.Model, Record]:
-        """The whole recipe on these rows: the head, and the record of its training."""
+    ) -> tuple[keras.Model, Job]:
+        """The whole recipe on these rows: the head, and the job with its record."""
         own = self.settings
         job = Job(folder, own.seed, own.oracle, own.trials, not own.paper, status)
         with one_blas_thread():
             head = self.entry.fit(rows.refolded(INNER_FOLDS, job.seed_for("folds")), job)
-        return head, job.record
+        return head, job
 
     def fold(
         self, held: np.ndarray, folder: Path, status: Callable[[str], None] = lambda text: None
@@ -91,18 +91,19 @@ class Study:
         if not path.exists():
             is_held = np.isin(self.rows.owners, held)
             training, test = self.rows.take(~is_held), self.rows.take(is_held)
-            head, record = self.learn(training, folder, status)
+            head, job = self.learn(training, folder, status)
             status("scoring")
             with one_blas_thread():
                 linear = linear_baseline(training.refolded(INNER_FOLDS, self.settings.seed), test)
+                rivals = {name: test.by_sample(rival(test)) for name, rival in job.rivals.items()}
             others = test.modalities if len(test.modalities) > 1 else []
             result = {
                 "held": np.unique(test.owners),
-                "outputs": outputs(head, test),
+                "outputs": outputs(head, test) | rivals,
                 "without": {m: outputs(head, test.without(m))["probabilities"] for m in others},
                 "linear": test.by_sample(linear),
                 "importance": importance(head, training, test),
-                "record": asdict(record),
+                "record": asdict(job.record),
             }
             write_atomic(path, json.dumps(result, default=lambda array: array.tolist()).encode())
         return json.loads(path.read_bytes())

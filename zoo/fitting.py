@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from oncozoo import models, progress, results, sheets
 from oncozoo.datasets import Cohort, Table, read
@@ -62,7 +63,8 @@ def fit(
                     scored.append(study.fold(held, folder / "work" / f"fold-{k}", status))
                     bar.update()
                 status = partial(progress.say, bar, "all patients")
-                head, record = study.learn(rows, folder / "work" / "final", status)
+                head, job = study.learn(rows, folder / "work" / "final", status)
+                record = job.record
                 status("saving")
                 details = {
                     "format": FORMAT,
@@ -137,6 +139,16 @@ def write_outputs(
         label=np.array(cohort.classes, object)[cohort.labels],
     )
     write_atomic(folder / "predictions.csv", sheets.to_csv(table).encode())
+    parts = [
+        sheets.predictions(
+            p, cohort.classes, part=np.full(len(p), name), sample=cohort.samples[has]
+        )
+        for name, (has, p) in results.parts(scored).items()
+    ]
+    if parts:
+        write_atomic(
+            folder / "parts.csv", sheets.to_csv(pd.concat(parts, ignore_index=True)).encode()
+        )
     fits = sum(record["fits"] for record in [*details["folds"], details["final"]])
     scores = {**results.score(cohort, scored), "fits": fits}
     write_json(folder / "metrics.json", scores)

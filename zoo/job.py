@@ -13,7 +13,7 @@ import numpy as np
 from oncozoo.oracles import ORACLES, Tuner
 from oncozoo.oracles.selection import select_features
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.rows import Folds
+from oncozoo.rows import Folds, Rows
 
 
 @dataclass
@@ -41,6 +41,8 @@ class Job:
     screen: bool = True
     status: Callable[[str], None] = lambda text: None
     record: Record = field(default_factory=Record)
+    # Classifiers to score beside the head, as its parts are. They are never saved.
+    rivals: dict[str, Callable[[Rows], np.ndarray]] = field(default_factory=dict)
 
     def seed_for(self, name: str) -> int:
         return int(np.random.default_rng([self.seed, zlib.crc32(name.encode())]).integers(2**30))

@@ -23,6 +23,18 @@ def probabilities(folds: Folds) -> np.ndarray:
     return pooled(folds, lambda fold: fold["outputs"]["probabilities"])
 
 
+def parts(folds: Folds) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each part that answered: the positions of its samples, and their probabilities."""
+    found, shape = {}, probabilities(folds).shape
+    for name in {name: None for fold in folds for name in fold["outputs"]}:
+        own = np.full(shape, np.nan)
+        for fold in folds:
+            own[fold["held"]] = fold["outputs"].get(name, np.nan)
+        if name != "probabilities" and (has := np.isfinite(own).all(axis=1)).any():
+            found[name] = np.flatnonzero(has), own[has]
+    return found
+
+
 def score(cohort: Cohort, folds: Folds) -> dict[str, Any]:
     """The content of metrics.json, apart from the count of networks."""
     y, groups, ordered = cohort.labels, cohort.groups, metrics.is_ordered(cohort.classes)
@@ -34,14 +46,10 @@ def score(cohort: Cohort, folds: Folds) -> dict[str, Any]:
     }
     ahead = {name: metrics.advantage(y, p, rival, groups) for name, rival in rivals.items()}
 
-    parts = {}
-    for name in sorted({name for fold in folds for name in fold["outputs"]} - {"probabilities"}):
-        own = np.full(p.shape, np.nan)
-        for fold in folds:
-            own[fold["held"]] = fold["outputs"].get(name, np.nan)
-        if (has := np.isfinite(own).all(axis=1)).any():
-            found = metrics.scores(y[has], own[has], groups[has], ordered)
-            parts[name] = {"samples": int(has.sum()), **found}
+    of_parts = {
+        name: {"samples": len(has), **metrics.scores(y[has], own, groups[has], ordered)}
+        for name, (has, own) in parts(folds).items()
+    }
 
     # A modality's value shows only in samples that have it and another.
     present = {m: data.present for m, data in cohort.modalities.items()}
@@ -60,7 +68,7 @@ def score(cohort: Cohort, folds: Folds) -> dict[str, Any]:
         },
         "advantage": ahead,
         "verdict": verdict(ahead),
-        "parts": parts,
+        "parts": of_parts,
         "modality_value": value,
     }
 

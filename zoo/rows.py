@@ -126,6 +126,10 @@ class Rows:
         first = np.sort(np.unique(keys, return_index=True)[1])
         return self.take(first[self.present(modality)[first]])
 
+    def samples(self) -> Self:
+        """The first row of each sample, in the cohort's order."""
+        return self.take(np.unique(self.owners, return_index=True)[1])
+
     def without(self, modality: str) -> Self:
         """The same rows, as if none had this modality."""
         return replace(

@@ -7,6 +7,7 @@ import numpy as np
 
 from oncozoo.job import Job
 from oncozoo.oracles.batched import Batch, Plan
+from oncozoo.oracles.batched.hypermodel import log_loss
 from oncozoo.rows import Folds
 
 
@@ -25,6 +26,42 @@ def refit(
     batch.train()
     job.record.fits += copies
     return [plan.model(x.shape[1:], batch.weights(0, s)) for s in range(copies)]
+
+
+def cross_fit(
+    job: Job,
+    name: str,
+    plan: Plan,
+    x: np.ndarray,
+    y: np.ndarray,
+    folds: Folds,
+    sample_weight: np.ndarray | None = None,
+    checks: int = 1,
+) -> tuple[list[np.ndarray], list[keras.Model]]:
+    """A network per inner fold, and the probabilities that each gives its validation rows.
+
+    With `checks`, training is looked at that often, and the point of lowest validation loss is kept.
+    """
+    job.status(name)
+    training, validation = zip(*folds, strict=True)
+    batch = Batch([plan], x, y, training, job.seed_for(name), sample_weight)
+    job.record.fits += len(folds)
+    held = np.concatenate(validation)
+    weights = None if sample_weight is None else sample_weight[held]
+    best = None
+    for check in range(1, checks + 1):
+        batch.train(check / checks)
+        parts = batch.predict(validation)[0]
+        loss = log_loss(np.concatenate(parts), y[held], weights)
+        if best is None or loss < best[0]:
+            best = loss, parts, [batch.weights(0, s) for s in range(len(folds))]
+    assert best is not None
+    return best[1], [plan.model(x.shape[1:], own) for own in best[2]]
+
+
+def out_of_fold(parts: Sequence[np.ndarray], folds: Folds) -> np.ndarray:
+    """The folds' validation values, in the order of the rows."""
+    return np.concatenate(parts)[np.argsort(np.concatenate([held for _, held in folds]))]
 
 
 def average(models: Sequence[keras.Model], x: keras.KerasTensor) -> keras.KerasTensor:

@@ -13,5 +13,7 @@ ABOUT = About(
         "5-nearest-neighbour classifier, and a network with two hidden layers was trained on them "
         "with RMSprop."
     ),
-    paper="Optimal Deep Learning Enabled Prostate Cancer Detection Using Microarray Gene Expression",
+    paper=(
+        "Optimal Deep Learning Enabled Prostate Cancer Detection Using Microarray Gene Expression"
+    ),
 )

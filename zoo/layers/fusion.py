@@ -1,0 +1,49 @@
+"""Layers that combine branches, of which a row may lack some."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+FLOOR = 1e-6  # so a branch still answers for a row that has no other
+
+
+def fuse(branches: Any, present: Any, weights: Any) -> Any:
+    """The weighted mean of (row, branch, class) probabilities over the branches that a row has.
+
+    It takes arrays or tensors. A row that has no branch gets the mean of all.
+    """
+    share = (present + FLOOR**2) * (weights + FLOOR)
+    total = sum(share[:, i, None] * branches[:, i] for i in range(share.shape[1]))
+    return total / sum(share[:, i, None] for i in range(share.shape[1]))
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Fuse(keras.Layer):
+    """Call it with a list of finite probabilities and a list of presence flags."""
+
+    def __init__(self, shares: Sequence[float], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.shares = [float(share) for share in shares]
+
+    def call(self, branches: list[tf.Tensor], present: list[tf.Tensor]) -> tf.Tensor:
+        return fuse(tf.stack(branches, 1), tf.concat(present, 1), tf.constant(self.shares))
+
+    def compute_output_spec(self, branches: list, present: list) -> keras.KerasTensor:
+        return keras.KerasTensor(branches[0].shape)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "shares": self.shares}
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Part(keras.Layer):
+    """A branch's probabilities, or NaN for a row whose presence flag is 0."""
+
+    def call(self, branch: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
+        return tf.where(present > 0, branch, np.nan)
+
+    def compute_output_spec(self, branch: Any, present: Any) -> keras.KerasTensor:
+        return keras.KerasTensor(branch.shape)
