@@ -39,9 +39,14 @@ def _png(data: tf.Tensor) -> tf.Tensor:
         top = tf.reduce_min(tf.where(tf.reduce_max(values[..., :3]) < tops, tops, tops[-1]))
         return _on_white(values // tf.stack([top // 256] * 3 + [256]))
 
+    def clear_palette() -> tf.Tensor:
+        """Asked for alpha from a palette that has none, TensorFlow returns stray bytes."""
+        header = tf.strings.split(data, b"IDAT", maxsplit=1)[0]
+        return tf.size(tf.strings.split(header, b"tRNS")) > 1
+
     def narrow() -> tf.Tensor:
         return tf.cond(
-            tf.cast(colour, tf.int32) > 2,  # a palette, or an alpha channel
+            tf.cond(tf.equal(colour, 3), clear_palette, lambda: tf.cast(colour, tf.int32) > 3),
             lambda: _on_white(tf.cast(tf.io.decode_png(data, 4), tf.int32)),
             lambda: tf.io.decode_png(data, 3),
         )

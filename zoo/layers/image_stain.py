@@ -24,7 +24,7 @@ class Reinhard(keras.layers.Layer):
         self, mean: Sequence[float] = MEAN, sd: Sequence[float] = SD, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.mean, self.sd = tuple(mean), tuple(sd)
+        self.mean, self.sd = tuple(map(float, mean)), tuple(map(float, sd))
 
     @classmethod
     def like(cls, image: np.ndarray) -> Self:

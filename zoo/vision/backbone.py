@@ -101,8 +101,8 @@ class Backbone(keras.layers.Layer):
         if not 0 <= start < stop <= BLOCKS:
             raise ValueError(f"Blocks must lie in 0 to {BLOCKS}, not {start} to {stop}.")
         self.start, self.stop = start, stop
-        self.path = None if reference else source.local_file(weights)
-        self.sha256 = source.sha256_of(self.path) if self.path else source.SHA256
+        self.file = None if reference else source.local_file(weights)
+        self.sha256 = source.sha256_of(self.file) if self.file else source.SHA256
         self.repository = source.REPOSITORY if self.sha256 == source.SHA256 else None
         if reference:
             self.repository, self.sha256 = reference["repository"], reference["sha256"]
@@ -177,12 +177,12 @@ class Backbone(keras.layers.Layer):
         self.set_weights(self._source())
 
     def _source(self) -> list[np.ndarray]:
-        tensors = source.load(self.repository, self.sha256, self.path)
+        tensors = source.load(self.repository, self.sha256, self.file)
         try:
             kernels, biases = zip(*(_folded(conv, tensors) for conv in self._convs), strict=True)
         except (KeyError, ValueError) as error:
             raise InputError(
-                f"{self.path} does not hold EfficientNet-B0 in timm's layout ({error}). "
+                f"{self.file} does not hold EfficientNet-B0 in timm's layout ({error}). "
                 f"Name the {source.FILE} of {source.REPOSITORY}, or of a model tuned from it."
             ) from error
         return [*kernels, *biases]

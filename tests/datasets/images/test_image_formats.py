@@ -1,0 +1,124 @@
+import io
+
+import numpy as np
+import pytest
+import tifffile
+from image_tools import encoded, noise, pixels_of, wide_png
+from PIL import Image
+from pydicom import Dataset
+from pydicom.pixels import apply_modality_lut, apply_voi_lut
+
+from oncozoo.datasets import InputError
+from oncozoo.datasets.images import DicomFile, Encoded, is_image_source, pixels, read_images
+
+COLOUR = noise(20, 31, 3)
+GREY = COLOUR[..., 0]
+
+
+def only_tile(picture):
+    (tile,) = picture.tiles()
+    return tile
+
+
+def tiff(values, **options):
+    tifffile.imwrite(buffer := io.BytesIO(), values, **options)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "BMP"])
+def test_common_formats_pass_through(format):
+    data = encoded(COLOUR, format)
+    assert only_tile(Encoded(data)) == data
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("values", [COLOUR, GREY], ids=["colour", "grey"])
+def test_any_depth_gives_the_8_bit_pixels(values, bits):
+    wide = values.astype(np.uint16) << (bits - 8) | (2 ** (bits - 8) - 1)
+    files = [tiff(wide), tiff(wide, byteorder=">"), tiff(wide, compression="zlib")]
+    files += [wide_png(wide)] if values.ndim == 3 else [encoded(wide), encoded(wide, "PPM")]
+    for data in files:
+        np.testing.assert_array_equal(Encoded(data).image(), values)
+        assert Encoded(data).digest() == Encoded(encoded(values)).digest()
+
+
+@pytest.mark.parametrize("format", ["TIFF", "PPM", "BMP"])
+def test_other_formats_become_png(format):
+    tile = only_tile(Encoded(encoded(GREY, format)))
+    assert tile.startswith(b"\x89PNG")
+    np.testing.assert_array_equal(pixels_of(tile)[..., 1], GREY)
+
+
+def test_floats_span_black_to_white():
+    values = np.array([[-1, 0], [1, 3]], np.float32)
+    assert np.asarray(Encoded(tiff(values)).image()).tolist() == [[0, 64], [128, 255]]
+
+
+def test_transparent_parts_are_white():
+    rgba = np.array([[[10, 20, 30, 255], [0, 0, 0, 0]]], np.uint8)
+    assert np.asarray(Encoded(encoded(rgba)).image()).tolist() == [[[10, 20, 30], [255, 255, 255]]]
+
+
+def test_a_stack_is_refused_but_a_thumbnail_is_not():
+    def pages(second):
+        return Encoded(
+            encoded(GREY, "TIFF", save_all=True, append_images=[Image.fromarray(second)])
+        )
+
+    with pytest.raises(InputError, match="several pages"):
+        pages(GREY).digest()
+    np.testing.assert_array_equal(pages(GREY[:4, :4]).image(), GREY)
+
+
+def test_too_many_pixels_are_refused(monkeypatch):
+    monkeypatch.setattr(pixels, "MAX_PIXELS", 100)
+    with pytest.raises(InputError, match=r"big\.png.*31 x 20 pixels pass the limit"):
+        Encoded(encoded(GREY), "big.png").digest()
+
+
+def write_dicom(path, values, photometric="MONOCHROME2", **fields):
+    header = Dataset()
+    header.SOPClassUID = "1.2.840.10008.5.1.4.1.1.7"
+    header.set_pixel_data(values, photometric, 8 * values.itemsize)
+    header.update(fields)
+    header.save_as(path, enforce_file_format=True)
+    return header
+
+
+RAMP = np.arange(0, 4000, 10, dtype=np.uint16).reshape(20, 20)
+
+
+@pytest.mark.parametrize("function", ["LINEAR", "LINEAR_EXACT", "SIGMOID"])
+def test_dicom_rescale_and_window_match_pydicom(tmp_path, function):
+    fields = {"RescaleSlope": 2, "RescaleIntercept": -1000, "VOILUTFunction": function}
+    fields |= {"WindowCenter": [900, 0], "WindowWidth": [1500, 10]}
+    header = write_dicom(tmp_path / "a.dcm", RAMP, **fields)
+    shown = apply_voi_lut(apply_modality_lut(RAMP, header), header)
+    expected = (shown + 1000) / (2 * 65535) * 255  # pydicom's range is that of the rescaled type
+    np.testing.assert_allclose(DicomFile(tmp_path / "a.dcm").image(), expected, atol=0.51)
+
+
+def test_dicom_lookup_table(tmp_path):
+    table = Dataset()
+    table.add_new("LUTDescriptor", "US", [4, 10, 8])
+    table.add_new("LUTData", "US", [0, 7, 90, 255])
+    write_dicom(tmp_path / "a.dcm", np.uint16([[0, 11], [12, 99]]), VOILUTSequence=[table])
+    assert np.asarray(DicomFile(tmp_path / "a.dcm").image()).tolist() == [[0, 7], [90, 255]]
+
+
+def test_monochrome1_is_inverted_and_the_header_gives_the_patient(tmp_path):
+    write_dicom(tmp_path / "IM0001", RAMP, PatientID="p7")
+    write_dicom(tmp_path / "1.2.840.2", RAMP, "MONOCHROME1", PatientID="p7")
+    assert is_image_source(tmp_path)
+    folder = read_images(tmp_path)
+    negative, positive = (pixels_of(only_tile(picture)) for picture in folder.pictures)
+    assert (positive[0, 0, 0], positive[-1, -1, 0]) == (0, 255)
+    np.testing.assert_array_equal(negative, 255 - positive)
+    assert folder.ids == ("1.2.840.2", "IM0001")
+    assert folder.patients == ("p7", "p7")
+
+
+def test_several_frames_are_refused(tmp_path):
+    write_dicom(tmp_path / "a.dcm", np.stack([RAMP] * 2))
+    with pytest.raises(InputError, match=r"a\.dcm.*2 frames"):
+        read_images(tmp_path)

@@ -1,0 +1,130 @@
+import os
+from dataclasses import dataclass, field
+
+import keras
+import numpy as np
+import pytest
+from image_tools import encoded, noise
+
+from oncozoo.datasets import Images, InputError
+from oncozoo.layers.image_clahe import CLAHE
+from oncozoo.vision import cache
+from oncozoo.vision.encoders import pixel_encoder
+from oncozoo.vision.pipeline import batches
+from oncozoo.vision.store import Store
+
+TILES = noise(6, 8, 8, 3)
+
+
+@dataclass
+class Counted:
+    name: str
+    own: list
+    reads: list = field(default_factory=list)
+
+    def digest(self):
+        return self.name
+
+    def tiles(self):
+        self.reads.append(1)
+        for tile in self.own:
+            if isinstance(tile, Exception):
+                raise tile
+            yield tile if isinstance(tile, bytes) else encoded(tile)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONCOZOO_CACHE", str(tmp_path))
+
+
+def test_rows_are_in_order_and_each_picture_is_read_once(tmp_path, monkeypatch):
+    slide, a, b = Counted("slide", TILES[:4]), Counted("a", TILES[4:5]), Counted("b", TILES[5:])
+    cache.encode(pixel_encoder(8), Images(((b,),)))
+    images = Images(((slide, a), (), (b, a)))
+    for limit in (2**30, 100):
+        monkeypatch.setattr(cache, "IN_MEMORY", limit)
+        values, owners = cache.encode(pixel_encoder(8), images)
+        assert isinstance(values, np.memmap) == (limit == 100)
+        np.testing.assert_array_equal(values, TILES[[0, 1, 2, 3, 4, 5, 4]])
+        assert owners.tolist() == [0, 0, 0, 0, 0, 2, 2]
+    assert [len(picture.reads) for picture in (slide, a, b)] == [1, 1, 1]
+
+    cut, changed, emptied = (tmp_path / "features").iterdir()
+    cut.write_bytes(cut.read_bytes()[:-1])
+    changed.write_bytes(changed.read_bytes()[:-2] + b"no")
+    emptied.write_bytes(b"")
+    np.testing.assert_array_equal(cache.encode(pixel_encoder(8), images)[0], values)
+
+
+def test_no_pictures_give_no_rows():
+    values, owners = cache.encode(pixel_encoder(8), Images(((), ())))
+    assert (values.shape, owners.shape) == ((0, 8, 8, 3), (0,))
+
+
+def test_the_key_covers_settings_and_weights():
+    def scaled(value):
+        layer = keras.layers.Dense(3, kernel_initializer="zeros")
+        encoder = pixel_encoder(8, filters=[layer])
+        layer.bias.assign([value] * 3)
+        return encoder
+
+    encoders = [pixel_encoder(8), pixel_encoder(9), scaled(0), scaled(1)]
+    encoders += [pixel_encoder(8, filters=[CLAHE(clip)]) for clip in (2, 3)]
+    assert len(set(map(cache.fingerprint, encoders))) == 6
+    assert cache.fingerprint(scaled(1)) == cache.fingerprint(encoders[3])
+
+
+@pytest.mark.parametrize("fault", [encoded(TILES[1])[:60], InputError("bad.svs is damaged")])
+def test_a_bad_picture_is_named_and_not_kept(fault):
+    images = Images(((Counted("a", TILES[:2]),), (Counted("bad.svs", [TILES[0], fault]),)))
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"bad\.svs"):
+            cache.encode(pixel_encoder(8), images)
+
+
+def test_the_store_drops_what_was_unused_for_longest(tmp_path):
+    store = Store(tmp_path, 20_000)
+    for i in range(60):
+        store.put(str(i), np.full(100, i))
+        os.utime(tmp_path / str(i), (i, i))
+        assert store.get("0").tolist() == [0] * 100
+        assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 20_000
+    assert store.get("1") is None
+    assert store.get("59")[0] == 59
+
+
+def test_a_cache_that_cannot_be_written_is_skipped(tmp_path):
+    (tmp_path / "features").write_text("a file in the way")
+    values, _ = cache.encode(pixel_encoder(8), Images(((Counted("a", TILES),),)))
+    np.testing.assert_array_equal(values, TILES)
+
+
+def passes(count, **options):
+    data = batches(
+        TILES, np.arange(6), 2, rows=np.array([0, 2, 3, 5]), weights=np.arange(6), **options
+    )
+    return [
+        [np.concatenate(column) for column in zip(*data.as_numpy_iterator(), strict=True)]
+        for _ in range(count)
+    ]
+
+
+def test_batches_for_scoring_are_as_given():
+    ((x, y, weights),) = passes(1)
+    np.testing.assert_array_equal(x, TILES[[0, 2, 3, 5]])
+    assert y.tolist() == weights.tolist() == [0, 2, 3, 5]
+    with pytest.raises(ValueError, match="Only training batches"):
+        passes(1, augment=True)
+
+
+def test_training_batches_are_shuffled_turned_and_repeatable():
+    found, turns = passes(20, seed=1, augment=True), set()
+    for x, y, _ in found:
+        assert sorted(y) == [0, 2, 3, 5]
+        for image, i in zip(x, y, strict=True):
+            views = [np.rot90(side, k) for side in (TILES[i], TILES[i, ::-1]) for k in range(4)]
+            turns.add([np.array_equal(image, view) for view in views].index(True))
+    assert len(turns) == 8
+    assert len({tuple(y) for _, y, _ in found}) > 5
+    np.testing.assert_equal(passes(2, seed=1, augment=True), found[:2])
