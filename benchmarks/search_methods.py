@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-from search_problems import TABLES, Problem, Values, function, table
+from search_problems import TABLES, Problem, Values, function, grid, table
 from threadpoolctl import threadpool_limits
 
 from oncozoo.oracles.optimisers import OPTIMISERS
@@ -112,7 +112,7 @@ def errors(run: Run) -> np.ndarray:
     if run.problem in TABLES:
         problem = table(run.problem, run.seed, run.noisy)
     else:
-        problem = function(run.problem, run.seed)
+        problem = (grid if run.problem.startswith("grid") else function)(run.problem, run.seed)
     name, _, how = run.method.partition(" ")
     if how in ("optuna", "mealpy"):
         peer = with_optuna if how == "optuna" else with_mealpy

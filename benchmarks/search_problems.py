@@ -50,6 +50,35 @@ def table(name: str, seed: int, noisy: bool = False) -> Problem:
     return Problem(space, look_up(shown), look_up(losses["rank"].to_numpy()))
 
 
+def grid(name: str, seed: int) -> Problem:
+    """A made-up table, "grid dimensions categories": effects of single parameters and of pairs,
+    a little roughness, and a long tail of bad scores. The error is a rank."""
+    size, categories = map(int, name.split()[1:])
+    rng = np.random.default_rng([seed, size, categories])
+    levels = 5 if size < 8 else 4
+    axes = np.indices([levels] * size, sparse=True)
+    weights = rng.lognormal(0, 0.6, size)
+
+    def effect(i: int) -> np.ndarray:
+        bowl = 4 * (np.linspace(0, 1, levels) - rng.random()) ** 2
+        e = rng.normal(size=levels) if i < categories else bowl + 0.15 * rng.normal(size=levels)
+        return weights[i] * (e - e.mean())[axes[i]]
+
+    pairs = [rng.choice(size, 2, replace=False) for _ in range(size)]
+    score = sum(map(effect, range(size))) + 0.5 * sum(effect(i) * effect(j) for i, j in pairs)
+    score = np.exp(score / score.std() + 0.05 * rng.normal(size=score.shape))
+    choices = tuple(range(levels))
+    space = Space(
+        [Dimension(f"x{i}", choices=choices, ordered=i >= categories) for i in range(size)]
+    )
+    ordered = np.sort(score, axis=None)
+
+    def loss(values: Values) -> float:
+        return float(score[tuple(values.values())])
+
+    return Problem(space, loss, lambda values: 1.0 + np.searchsorted(ordered, loss(values)))
+
+
 def _ramp(z: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.geomspace(low, high, len(z))
 
@@ -114,6 +143,7 @@ PRACTICE = (
     "cusp 7 conditional",
     "cliff 16 conditional",
 )
+PRACTICE_GRIDS = ("grid 6 6", "grid 7 3", "grid 8 1")
 #: and confirmed on these.
 FRESH = (
     "levy 8 continuous",

@@ -9,6 +9,7 @@ from typing import Any
 
 _HOMES = {
     "OPTIMISERS": "optimisers",
+    "MASK_OPTIMISERS": "optimisers",
     "Search": "search",
     "Dimension": "space",
     "Space": "space",

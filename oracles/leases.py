@@ -1,6 +1,6 @@
 """Who is running which trial, and when to stop waiting for them."""
 
-import time
+from time import monotonic
 
 #: Without a `lease`, a trial is overdue after this multiple of the slowest one so far,
 SLOWDOWN = 3.0
@@ -19,24 +19,25 @@ class Leases:
         self.held: dict[str, list[str]] = {}
 
     def hear(self, tuner_id: str) -> None:
-        self._heard[tuner_id] = time.monotonic()
+        self._heard[tuner_id] = monotonic()
 
     def dismiss(self, tuner_id: str) -> None:
         self._heard.pop(tuner_id, None)
 
     def alive(self) -> set[str]:
         usual = UNKNOWN if self._slowest is None else max(SHORTEST, SLOWDOWN * self._slowest)
-        since = time.monotonic() - (usual if self._lease is None else self._lease)
+        since = monotonic() - (usual if self._lease is None else self._lease)
         return {tuner_id for tuner_id, heard in list(self._heard.items()) if heard > since}
 
     def holders(self, trial_id: str) -> set[str]:
         return {tuner_id for tuner_id, held in self.held.items() if trial_id in held}
 
     def release(self, trial_id: str) -> None:
-        for tuner_id in self.holders(trial_id):
-            now = time.monotonic()
-            self._slowest = max(self._slowest or 0.0, now - self._heard.get(tuner_id, now))
-            self.hear(tuner_id)
+        holders = self.holders(trial_id)
+        if latest := max(holders & self._heard.keys(), key=self._heard.__getitem__, default=None):
+            self._slowest = max(self._slowest or 0.0, monotonic() - self._heard[latest])
+            self.hear(latest)
+        for tuner_id in holders:
             self.held[tuner_id].remove(trial_id)
             if not self.held[tuner_id]:
                 del self.held[tuner_id]

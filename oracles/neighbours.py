@@ -19,8 +19,20 @@ class NeighbourError:
     """
 
     def __init__(self, x: np.ndarray, y: np.ndarray, folds: Folds, k: int = 5) -> None:
+        x = np.asarray(x)
+        if x.ndim != 2 or not x.size or np.shape(y) != x.shape[:1]:
+            raise ValueError(
+                f"Expected a table and a label per row, not {x.shape} and {np.shape(y)}."
+            )
+        if len(bad := np.flatnonzero(~np.isfinite(x).all(axis=0))):
+            raise ValueError(
+                f"Values are missing or infinite in column {bad[0]}. Impute them first."
+            )
+        folds = list(folds)
+        if not folds or not all(len(train) and len(test) for train, test in folds):
+            raise ValueError("Each fold needs both training rows and validation rows.")
         # Features in rows, so that a mask copies whole rows. Centring keeps float32 accurate.
-        centred = x - np.median(x, axis=0)
+        centred = np.subtract(x, np.median(x, axis=0), dtype=float)
         self._columns = np.ascontiguousarray((centred / _power_of_two(centred)).T, np.float32)
         classes, self._y = np.unique(y, return_inverse=True)
         self._votes = np.eye(len(classes), dtype=np.int16)[self._y]

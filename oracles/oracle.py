@@ -20,6 +20,7 @@ from oncozoo.oracles import objectives
 from oncozoo.oracles.leases import Leases
 from oncozoo.oracles.ledger import FORMAT, Ledger
 from oncozoo.oracles.optimisers import Optimiser
+from oncozoo.oracles.search import whole
 from oncozoo.oracles.storage import Journal, ResumeError
 
 JOURNAL = "search.jsonl"
@@ -288,9 +289,3 @@ class SwarmOracle(keras_tuner.Oracle):
     def set_state(self, state: dict[str, Any]) -> None:
         """Take over the search of `get_state`, in memory only."""
         self._open(copy.deepcopy(state["events"]), None)
-
-
-def whole(name: str, value: Any, least: int) -> int | None:
-    if value is not None and (not hasattr(value, "__index__") or value < least):
-        raise ValueError(f"`{name}` must be a whole number from {least}, not {value!r}.")
-    return None if value is None else int(value)

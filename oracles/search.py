@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -11,6 +12,8 @@ from oncozoo.oracles.screen import Screen
 from oncozoo.oracles.space import Space
 from oncozoo.oracles.tried import Columns, Tried
 
+#: A screened search opens with this many of the optimiser's first positions.
+FIRST = 8
 #: The surrogate sees at most this many results: the best, and the latest quarter.
 MEMORY = 128
 #: How many repeats a printed optimiser has answered from memory before its move is nudged.
@@ -20,6 +23,13 @@ REPEATS = 10
 def default_batch_size(max_trials: int | None) -> int:
     """Candidates per batch. It depends on the budget alone, so results do not vary by machine."""
     return int(np.clip((max_trials or 100) // 5, 1, 8))
+
+
+def whole(name: str, value: Any, least: int) -> int | None:
+    """Check an optional count."""
+    if value is not None and (not hasattr(value, "__index__") or value < least):
+        raise ValueError(f"`{name}` must be a whole number from {least}, not {value!r}.")
+    return None if value is None else int(value)
 
 
 @cache
@@ -34,7 +44,7 @@ class Search:
             search.tell(number, loss(space.values(point)))
 
     Results may come back in any order, and NaN is a failure. The same calls with the same seed
-    give the same points. `pool` is the number of moves screened for each trial.
+    give the same points.
     """
 
     def __init__(
@@ -44,13 +54,12 @@ class Search:
         budget: int,
         seed: int = 0,
         screen: bool = True,
-        pool: int = 400,
     ) -> None:
         self.space, self.budget, self.seed = space, budget, seed
         self.screened = screen and optimiser.screenable
         self.asked = self.finished = 0
         self.running: dict[int, np.ndarray] = {}
-        self._rule, self._pool = optimiser, pool
+        self._rule = optimiser
         self._tried = Tried(space)
         self._points: list[np.ndarray] = []
         self._losses: list[float] = []
@@ -58,13 +67,12 @@ class Search:
 
     def _begin(self) -> None:
         seed = [self.seed, 0, self.space.size]
-        self.optimiser = self._rule(
-            self.space.size, self.budget, seed, 8 if self.screened else None
-        )
+        population = FIRST if self.screened else None
+        self.optimiser = self._rule(self.space.size, self.budget, seed, population)
         self._moves: dict[int, Move] = {}
         self._screen = None
         if self.screened and self.space.size:
-            self._screen = Screen(self.optimiser, self._tried, self._pool)
+            self._screen = Screen(self.optimiser, self._tried)
         elif len(self._losses) >= self.optimiser.size:
             best = np.argsort(self._losses, kind="stable")[: self.optimiser.size]
             self.optimiser.seat(2 * np.array(self._points)[best] - 1, np.array(self._losses)[best])
@@ -76,12 +84,15 @@ class Search:
         if len(defaults):
             self._points = [np.append(point, defaults) for point in self._points]
             self.running = {n: np.append(point, defaults) for n, point in self.running.items()}
+            for point in self.running.values():
+                self._tried.record(point, None)
             self._begin()
 
     def ask(self, count: int = 1, replay: np.ndarray | None = None) -> dict[int, np.ndarray]:
         """Up to `count` new points by trial number; fewer only when the space is used up.
 
         With `replay`, the points that this call once gave, it only catches up with its state.
+        Any other points may be forced on the search in the same way.
         """
         first = self.asked
         with _threads().limit(limits=1, user_api="blas"):  # threads slow small matrices down
@@ -124,10 +135,9 @@ class Search:
         """The screen, once the first positions are out and there is something to learn from."""
         if self._screen is None or self.asked < self.optimiser.size or self.finished < 4:
             return None
-        points, losses = np.array(self._points), np.array(self._losses)
-        self._screen.learn(points, losses, self.finished)
+        self._screen.learn(self._points, self._losses, self.finished)
         if look:
-            self._screen.look(points, losses, list(self.running.values())[-MEMORY:])
+            self._screen.look(self._points, self._losses, list(self.running.values())[-MEMORY:])
         return self._screen
 
     def _printed(self, rng: np.random.Generator) -> np.ndarray:

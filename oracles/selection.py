@@ -1,17 +1,17 @@
 """Feature selection: the same optimisers, over masks."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from oncozoo.oracles.masks import MaskSpace
 from oncozoo.oracles.neighbours import Folds, NeighbourError
 from oncozoo.oracles.optimisers import MASK_OPTIMISERS
-from oncozoo.oracles.search import Search
-from oncozoo.oracles.space import Space
+from oncozoo.oracles.search import Search, whole
 
-#: Fitness is ERROR_WEIGHT * error + (1 - ERROR_WEIGHT) * share of the features kept.
 ERROR_WEIGHT = 0.99
+#: Masks that the screen chooses before it sees their fitness.
+BATCH = 10
 
 
 @dataclass(frozen=True)
@@ -20,34 +20,6 @@ class Selection:
 
     mask: np.ndarray
     history: np.ndarray
-
-
-class MaskSpace(Space):
-    """A coordinate above one half keeps its feature. Beyond `cap` of those, only the highest
-    are kept; if there is none, the highest one is."""
-
-    def __init__(self, size: int, cap: int) -> None:
-        self.size, self.cap = size, cap
-        self.owners = np.arange(size)
-        self.discrete, self.unordered = np.ones(size, bool), np.zeros(size, bool)
-
-    def configurations(self, points: np.ndarray) -> np.ndarray:
-        masks = points > 0.5
-        counts = masks.sum(axis=1)
-        for row in np.flatnonzero((counts > self.cap) | (counts == 0)):
-            keep = self.cap if counts[row] else 1
-            masks[row] = False
-            masks[row, np.argpartition(-points[row], keep - 1)[:keep]] = True
-        return masks
-
-    def keys(self, configurations: np.ndarray) -> list[bytes]:
-        return super().keys(np.packbits(configurations, axis=1))
-
-    def features(self, configurations: np.ndarray) -> np.ndarray:
-        return configurations.astype(float)
-
-    def walk(self) -> Iterator[np.ndarray]:
-        return iter(())
 
 
 def select_features(
@@ -61,17 +33,39 @@ def select_features(
     screen: bool = True,
     start: np.ndarray | None = None,
 ) -> Selection:
-    size = x.shape[1]
-    error = NeighbourError(np.asarray(x), y, folds)
-    space = MaskSpace(size, min(max_features or size, size))
-    search = Search(space, MASK_OPTIMISERS[optimiser], evaluations, seed, screen, pool=8)
-    best, history = np.zeros(size, bool), [np.inf]
-    replay = None if start is None else np.where(start, 0.75, 0.25)[None]
-    while search.asked < evaluations:
-        points = search.ask(min(10, evaluations - search.asked) if replay is None else 1, replay)
-        replay = None
-        if not points:
-            break
+    """Choose columns of `x` that minimise 0.99 * (5-NN error) + 0.01 * (share of columns kept).
+
+    The fitness of the result is optimistic: score it on rows that this call never saw.
+
+    Args:
+        x: samples in rows, scaled, with no missing values.
+        folds: pairs of (training rows, validation rows).
+        optimiser: a name from `OPTIMISERS`, or "beosa".
+        evaluations: how many masks to score. None is scored twice.
+        max_features: no mask that is tried keeps more.
+        screen: False is the printed algorithm.
+        start: a mask to try first, cut to `max_features` if it keeps more.
+    """
+    if optimiser not in MASK_OPTIMISERS:
+        raise ValueError(
+            f"Unknown optimiser {optimiser!r}. Use one of {', '.join(MASK_OPTIMISERS)}."
+        )
+    whole("evaluations", evaluations, 1)
+    error = NeighbourError(x, y, folds)
+    size = np.shape(x)[1]
+    space = MaskSpace(size, min(whole("max_features", max_features, 1) or size, size))
+    search = Search(space, MASK_OPTIMISERS[optimiser], evaluations, seed, screen)
+    if start is None:
+        points = search.ask()
+    elif np.shape(start) == (size,):
+        points = search.ask(replay=np.asarray(start, dtype=bool)[None].astype(float))
+    else:
+        raise ValueError(
+            f"`start` must be a mask of {size} values, not of shape {np.shape(start)}."
+        )
+
+    best, history = np.zeros(size, dtype=bool), [np.inf]
+    while points:
         for number, point in points.items():
             mask = space.configurations(point[None])[0]
             fitness = ERROR_WEIGHT * error(mask) + (1 - ERROR_WEIGHT) * mask.mean()
@@ -79,4 +73,5 @@ def select_features(
             if fitness < history[-1]:
                 best = mask
             history.append(min(fitness, history[-1]))
+        points = search.ask(min(BATCH if search.screened else 1, evaluations - search.asked))
     return Selection(best, np.array(history[1:]))

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 INACTIVE = -1.0
+#: With more coordinates than this, a search has too few results to model each one closely.
+WIDE = 64
 
 
 @dataclass(frozen=True)
@@ -125,24 +127,25 @@ class Space:
         self.dimensions = tuple(dimensions)
         self.free = [d for d in self.dimensions if d.bins != 1]
         self.size = len(self.free)
+        self.wide = self.size > WIDE
         self._columns = {d: column for column, d in enumerate(self.free)}
-        self._bins = np.array([d.bins for d in self.free], dtype=float)
+        self.bins = np.array([d.bins for d in self.free], dtype=float)
         self._log_integers = [i for i, d in enumerate(self.free) if d.integer and not d.bins]
         self._conditional = any(d.conditions for d in self.dimensions)
         self.discrete = np.array([bool(d.bins or d.integer) for d in self.free], dtype=bool)
         self.unordered = np.array([not d.ordered and d.bins > 2 for d in self.free], dtype=bool)
         #: For each column of `features`, the coordinate that it describes.
         self.owners = np.repeat(
-            np.arange(self.size), np.where(self.unordered, self._bins, 1).astype(int)
+            np.arange(self.size), np.where(self.unordered, self.bins, 1).astype(int)
         )
         self._one_hot = self.unordered[self.owners]
         rank = np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)
-        self._centres = (rank + 0.5) / np.maximum(self._bins[self.owners], 1)
+        self._centres = (rank + 0.5) / np.maximum(self.bins[self.owners], 1)
 
     def configurations(self, points: np.ndarray) -> np.ndarray:
-        bins = np.maximum(self._bins, 1)
+        bins = np.maximum(self.bins, 1)
         binned = (np.minimum(np.floor(points * bins), bins - 1) + 0.5) / bins
-        snapped = np.where(self._bins > 0, binned, points)
+        snapped = np.where(self.bins > 0, binned, points)
         for column in self._log_integers:
             snapped[:, column] = self.free[column].centre(points[:, column])
         if self._conditional:
@@ -159,6 +162,10 @@ class Space:
         wide = configurations[:, self.owners]
         numbers = np.where(wide == INACTIVE, 0.0, wide - 0.5)
         return np.where(self._one_hot, (wide == self._centres) * math.sqrt(0.5), numbers)
+
+    def settle(self, points: np.ndarray) -> np.ndarray:
+        """Where a screened swarm sits to stand for these points."""
+        return points
 
     def values(self, point: np.ndarray) -> dict[str, Any]:
         """The active parameters of one point, by name."""

@@ -21,9 +21,11 @@ class Tried:
         self._count = 0
 
     def grow(self, space: Space) -> None:
-        """Follow a space that gained coordinates at its end. No trial so far has read them."""
+        """Follow a space that gained coordinates at its end, which no finished trial has read.
+        Running trials may yet read them, so they must be recorded again."""
         if space.size > self.space.size:
-            self._losses.setdefault(tuple(range(self.space.size)), {}).update(self._losses[None])
+            ended = {key: loss for key, loss in self._losses[None].items() if loss is not None}
+            self._losses.setdefault(tuple(range(self.space.size)), {}).update(ended)
             self._losses[None] = {}
         self.space = space
 

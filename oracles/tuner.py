@@ -18,8 +18,8 @@ from keras_tuner.src.engine.trial import Trial, TrialStatus
 
 from oncozoo.oracles.fingerprint import fingerprints
 from oncozoo.oracles.hyperparameters import HyperParameters
-from oncozoo.oracles.oracle import SwarmOracle, whole
-from oncozoo.oracles.search import default_batch_size
+from oncozoo.oracles.oracle import SwarmOracle
+from oncozoo.oracles.search import default_batch_size, whole
 from oncozoo.oracles.storage import write_atomic
 
 _EPOCH_HOOKS = ("on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")

@@ -34,8 +34,8 @@ class Optimiser:
     title: ClassVar[str]
     #: Whether a surrogate may choose among this optimiser's moves.
     screenable: ClassVar[bool] = True
-    #: How many times the screen lets the best-rated moves breed before it chooses.
-    rehearsals: ClassVar[int] = 0
+    #: Whether the screen lets the best-rated moves breed once before it chooses.
+    rehearses: ClassVar[bool] = False
     #: The default population, as a multiple of the budget's square root.
     agents_per_root: ClassVar[float] = 1.0
 

@@ -11,7 +11,7 @@ class Evolution(Optimiser):
     """Crossover, then a mutation of any size in any number of coordinates."""
 
     title = "evolution"
-    rehearsals = 2
+    rehearses = True
 
     def scatter(self, count: int) -> np.ndarray:
         """A Latin hypercube."""

@@ -9,7 +9,7 @@ from oncozoo.oracles.optimisers.base import Move, Optimiser
 
 
 class Salp(Optimiser):
-    """The front half of a chain scatters around the best; each of the rest follows the one ahead."""
+    """The front half of a chain scatters around the best; the rest follow the one ahead."""
 
     title = "salp swarm"
 
