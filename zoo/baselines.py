@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oncozoo.linear import tuned_ridge
+from oncozoo.linear import Ridge, tune
 from oncozoo.rows import Rows
 from oncozoo.tabular import Features
 
@@ -48,4 +48,5 @@ def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
             )
     x, new = (np.hstack(parts) for parts in zip(*columns, strict=True))
     classes = len(training.classes)
-    return tuned_ridge(x, training.labels, classes, training.folds, training.weights).predict(new)
+    found = tune(Ridge, x, training.labels, classes, training.folds, training.weights)
+    return found.model.predict(new)

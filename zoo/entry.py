@@ -1,7 +1,7 @@
 """What a zoo entry supplies. Splitting, scoring, saving, export and reports are done for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 import keras
@@ -43,6 +43,10 @@ class Entry:
     def hypermodel(self, shape: tuple[int, ...], classes: int) -> keras_tuner.HyperModel:
         """The main network and its search space, for inputs of this shape."""
         raise NotImplementedError
+
+    def changed_options(self) -> dict[str, Any]:
+        defaults = asdict(type(self)(paper=self.paper))
+        return {name: value for name, value in asdict(self).items() if value != defaults[name]}
 
     @classmethod
     def with_options(cls, options: Mapping[str, Any]) -> Self:

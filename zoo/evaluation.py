@@ -3,15 +3,19 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
+from oncozoo import progress
 from oncozoo.baselines import linear_baseline
+from oncozoo.cluster import Cluster
 from oncozoo.datasets import Cohort, Images, InputError, check_folds
 from oncozoo.entry import Entry
 from oncozoo.inspection import importance, outputs
@@ -20,8 +24,11 @@ from oncozoo.models import about
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.rows import Rows, split
 from oncozoo.settings import Settings
+from oncozoo.stored import read_json
+from oncozoo.vision.cache import encode
 
 INNER_FOLDS = 3
+SAMPLES_PER_PIECE = 64  # of feature extraction on a cluster
 
 Fold = dict[str, Any]  # one outer fold's results, as JSON
 
@@ -39,16 +46,28 @@ def check(name: str, cohort: Cohort, folds: int) -> None:
     check_folds(cohort, folds)
 
 
-def prepare(entry: Entry, cohort: Cohort) -> tuple[Rows, dict[str, keras.Model]]:
+def prepare(
+    entry: Entry, cohort: Cohort, cluster: Cluster | None = None
+) -> tuple[Rows, dict[str, keras.Model]]:
     """The cohort's rows, with its images passed through the entry's frozen encoders."""
     encoders, encoded = {}, {}
-    for modality, data in cohort.modalities.items():
+    for m, data in cohort.modalities.items():
         if isinstance(data, Images):
-            from oncozoo.vision.cache import encode
-
-            encoders[modality] = entry.encoder(modality)
-            encoded[modality] = encode(encoders[modality], data)
+            encoders[m] = entry.encoder(m)
+            if cluster is None:
+                encoded[m] = encode(encoders[m], data)
+                continue
+            index = np.flatnonzero(data.present)
+            parts = np.array_split(index, -(-len(index) // SAMPLES_PER_PIECE))
+            found = dict(cluster.map(encode_piece, entry, [(m, data.take(part)) for part in parts]))
+            pieces = [(found[i][0], part[found[i][1]]) for i, part in enumerate(parts)]
+            values, owners = map(np.concatenate, zip(*pieces, strict=True))
+            encoded[m] = values, owners
     return Rows.of(cohort, encoded), encoders
+
+
+def encode_piece(entry: Entry, modality: str, images: Images, _: Path) -> tuple[np.ndarray, ...]:
+    return tuple(map(np.asarray, encode(entry.encoder(modality), images)))
 
 
 def outer_folds(cohort: Cohort, settings: Settings) -> list[np.ndarray]:
@@ -86,24 +105,49 @@ class Study:
     def fold(
         self, held: np.ndarray, folder: Path, status: Callable[[str], None] = lambda text: None
     ) -> Fold:
-        """Learn without the held-out samples, then predict them. A finished fold is read back."""
-        path = folder / "fold.json"
-        if not path.exists():
-            is_held = np.isin(self.rows.owners, held)
-            training, test = self.rows.take(~is_held), self.rows.take(is_held)
-            head, job = self.learn(training, folder, status)
-            status("scoring")
-            with one_blas_thread():
-                linear = linear_baseline(training.refolded(INNER_FOLDS, self.settings.seed), test)
-                rivals = {name: test.by_sample(rival(test)) for name, rival in job.rivals.items()}
-            others = test.modalities if len(test.modalities) > 1 else []
-            result = {
-                "held": np.unique(test.owners),
-                "outputs": outputs(head, test) | rivals,
-                "without": {m: outputs(head, test.without(m))["probabilities"] for m in others},
-                "linear": test.by_sample(linear),
-                "importance": importance(head, training, test),
-                "record": asdict(job.record),
-            }
-            write_atomic(path, json.dumps(result, default=lambda array: array.tolist()).encode())
-        return json.loads(path.read_bytes())
+        """Learn without the held-out samples, then predict them."""
+        is_held = np.isin(self.rows.owners, held)
+        training, test = self.rows.take(~is_held), self.rows.take(is_held)
+        head, job = self.learn(training, folder, status)
+        status("scoring")
+        with one_blas_thread():
+            linear = linear_baseline(training.refolded(INNER_FOLDS, self.settings.seed), test)
+            rivals = {name: test.by_sample(rival(test)) for name, rival in job.rivals.items()}
+        others = test.modalities if len(test.modalities) > 1 else []
+        result = {
+            "held": np.unique(test.owners),
+            "outputs": outputs(head, test) | rivals,
+            "without": {m: outputs(head, test.without(m))["probabilities"] for m in others},
+            "linear": test.by_sample(linear),
+            "importance": importance(head, training, test),
+            "record": asdict(job.record),
+        }
+        return json.loads(json.dumps(result, default=lambda array: array.tolist()))
+
+
+def score_folds(
+    study: Study,
+    tasks: dict[str, tuple[Settings, np.ndarray]],
+    work: Path,
+    bar: tqdm,
+    cluster: Cluster | None,
+) -> list[Fold]:
+    """The result of each named (settings, held-out samples). One that has ended is read back."""
+    paths = {name: work / name / "fold.json" for name in tasks}
+    waiting = [name for name, path in paths.items() if not path.exists()]
+    bar.update(len(tasks) - len(waiting))
+    if cluster is None:
+        ended: Iterator[tuple] = (
+            (i, score_fold(study, *tasks[name], work / name, partial(progress.say, bar, name)))
+            for i, name in enumerate(waiting)
+        )
+    else:
+        ended = cluster.map(score_fold, study, [tasks[name] for name in waiting])
+    for i, fold in ended:
+        write_atomic(paths[waiting[i]], json.dumps(fold).encode())
+        bar.update()
+    return [read_json(path) for path in paths.values()]
+
+
+def score_fold(study: Study, settings: Settings, *arguments: Any) -> Fold:
+    return replace(study, settings=settings).fold(*arguments)

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from oncozoo import models, progress, results, sheets
-from oncozoo.datasets import Cohort, Table, read
-from oncozoo.entry import Entry
-from oncozoo.evaluation import INNER_FOLDS, Fold, Study, check, outer_folds, prepare
+from oncozoo.cluster import connect
+from oncozoo.datasets import CATALOG, Cohort, Table, read
+from oncozoo.evaluation import INNER_FOLDS, Fold, Study, check, outer_folds, prepare, score_folds
 from oncozoo.folders import claim
 from oncozoo.model import Model, assemble, describe_inputs
 from oncozoo.oracles.storage import write_atomic
@@ -22,6 +22,7 @@ from oncozoo.report import render
 from oncozoo.run import Run
 from oncozoo.settings import Settings
 from oncozoo.stored import FORMAT, Location, write_json
+from oncozoo.transfer import starting_from
 
 PACKAGES = ("oncozoo", "tensorflow", "keras", "keras-tuner", "numpy")
 
@@ -37,53 +38,57 @@ def fit(
     seed: int = 0,
     paper: bool = False,
     options: Mapping[str, Any] | None = None,
+    start: Location | None = None,
+    scheduler: str | None = None,
     verbose: bool = True,
     command: str | None = None,
 ) -> Run:
     """Tune `entry` on a cohort (or a catalog name), score it by patient, and fill the folder `out`.
 
     `oracle` and `trials` replace the entry's own choice in each of its searches. `options` are the
-    entry's. `command` is shown in the report as the way to repeat the run. The same call again
-    resumes a stopped run.
+    entry's. `start` is a preset or run to fine-tune, and `scheduler` a Dask scheduler's address.
+    `command` is shown in the report as the way to repeat the run. The same call again resumes a
+    stopped run.
     """
     cohort = cohort if isinstance(cohort, Cohort) else read(cohort)
     chosen = models.entry(entry, **{**(options or {}), "paper": paper})
-    settings = Settings(entry, oracle, trials, folds, seed, paper, changed_options(chosen))
+    settings = Settings(entry, oracle, trials, folds, seed, paper, chosen.changed_options())
     check(entry, cohort, settings.folds)
+    if start is not None:
+        chosen, cohort, settings = starting_from(start, cohort, settings)
     folder = Path(out).expanduser()
     identity = {**asdict(settings), "data": cohort.digest()}
-    with claim(folder, identity):
+    with connect(scheduler) as cluster, claim(folder, identity):
         if not (folder / "report.html").exists():  # the last file to be written
-            rows, encoders = prepare(chosen, cohort)
+            rows, encoders = prepare(chosen, cohort, cluster)
             study = Study(chosen, rows, settings)
-            with progress.bar(entry, settings.folds + 1, "models", verbose) as bar:
-                scored = []
-                for k, held in enumerate(outer_folds(cohort, settings)):
-                    status = partial(progress.say, bar, f"fold {k + 1}")
-                    scored.append(study.fold(held, folder / "work" / f"fold-{k}", status))
-                    bar.update()
+            held = outer_folds(cohort, settings)
+            tasks = {f"fold-{k}": (settings, own) for k, own in enumerate(held)}
+            with progress.bar(entry, len(tasks) + 1, "models", verbose) as bar:
+                scored = score_folds(study, tasks, folder / "work", bar, cluster)
                 status = partial(progress.say, bar, "all patients")
                 head, job = study.learn(rows, folder / "work" / "final", status)
-                record = job.record
                 status("saving")
+                versions = {name: metadata.version(name) for name in PACKAGES}
+                manifest = {
+                    "format": FORMAT,
+                    **identity,
+                    "cohort": cohort.name if cohort.name in CATALOG else None,
+                    "inputs": describe_inputs(cohort),
+                    "classes": list(cohort.classes),
+                    "hyperparameters": {own["name"]: own["best"] for own in job.record.searches},
+                    "versions": versions,
+                }
                 details = {
                     "format": FORMAT,
                     "settings": asdict(settings),
                     "command": command,
                     "inner_folds": INNER_FOLDS,
-                    "versions": {name: metadata.version(name) for name in PACKAGES},
+                    "versions": versions,
                     "cohort": describe(cohort),
                     "folds": [fold["record"] for fold in scored],
-                    "final": asdict(record),
+                    "final": asdict(job.record),
                     "features": results.features(scored),
-                }
-                manifest = {
-                    "format": FORMAT,
-                    **identity,
-                    "inputs": describe_inputs(cohort),
-                    "classes": list(cohort.classes),
-                    "hyperparameters": {own["name"]: own["best"] for own in record.searches},
-                    "versions": details["versions"],
                 }
                 model = Model(assemble(cohort, encoders, head), manifest)
                 write_outputs(folder, cohort, model, scored, details)
@@ -91,11 +96,6 @@ def fit(
                 bar.update()
         shutil.rmtree(folder / "work", ignore_errors=True)
     return Run(folder)
-
-
-def changed_options(entry: Entry) -> dict[str, Any]:
-    defaults = asdict(type(entry)(paper=entry.paper))
-    return {name: value for name, value in asdict(entry).items() if value != defaults[name]}
 
 
 def describe(cohort: Cohort) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Penalised logistic regression along a path of penalties."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,8 @@ from scipy import linalg, optimize, special
 
 from oncozoo.oracles.batched.hypermodel import log_loss
 from oncozoo.rows import Folds
+from oncozoo.training import out_of_fold
 
-PENALTIES = np.logspace(0.5, -5, 12)  # per unit of total variance, strongest first
 SMOOTHING = 0.5  # imagined rows per class, which keep an absent class's intercept finite
 
 
@@ -31,6 +31,8 @@ class Ridge:
     It works on principal components, of which there are no more than rows, and scales them so
     that L-BFGS needs few steps.
     """
+
+    penalties = np.logspace(0, -5.2, 14)
 
     def __init__(self, x: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> None:
         self.mean = x.mean(axis=0)
@@ -77,22 +79,97 @@ class Ridge:
         return Linear(kernel, self.solution[-1] - self.mean @ kernel)
 
 
-def tuned_ridge(
+class Lasso:
+    """Minimises mean cross-entropy + an L1 penalty, by accelerated proximal gradient steps.
+
+    A penalty of 1 is the weakest that leaves no feature in.
+    """
+
+    penalties = np.logspace(-0.15, -2.1, 10)
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> None:
+        self.mean = x.mean(axis=0)
+        self.x = np.hstack([x - self.mean, np.ones((len(x), 1), x.dtype)])
+        blur = SMOOTHING / len(y)
+        self.target = ((np.eye(classes)[y] + blur) / (1 + classes * blur)).astype(x.dtype)
+        self.share = (weights / weights.sum()).astype(x.dtype)[:, None]
+        self.solution = np.zeros((self.x.shape[1], classes), x.dtype)
+        self.solution[-1] = np.log((self.target * self.share).sum(axis=0))
+        self.largest = np.abs(self.gradient(self.x, self.solution)[:-1]).max()
+
+    def gradient(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return x.T @ ((special.softmax(x @ w, axis=1) - self.target) * self.share)
+
+    def fit(self, penalty: float) -> Linear:
+        threshold = penalty * self.largest
+        for _ in range(4):  # solve on the features that could enter, until no other could
+            pull = np.abs(self.gradient(self.x, self.solution)).max(axis=1)
+            used = self.solution.any(axis=1)
+            used[-1] = True
+            if _ and not (pull[~used] > 1.01 * threshold).any():
+                break
+            active = used | (pull > 0.9 * threshold)
+            self.solution[active] = self.solve(self.x[:, active], self.solution[active], threshold)
+        kernel = self.solution[:-1].copy()
+        return Linear(kernel, self.solution[-1] - self.mean @ kernel)
+
+    def solve(self, x: np.ndarray, w: np.ndarray, threshold: float) -> np.ndarray:
+        direction = np.ones((x.shape[1], 1), x.dtype)
+        for _ in range(8):  # the largest curvature, by power iteration
+            direction = x.T @ (x @ (direction / np.linalg.norm(direction)) * self.share)
+        step = 1.8 / max(1.0, float(np.linalg.norm(direction)))
+        ahead = w
+        for i in range(300):
+            last, w = w, ahead - step * self.gradient(x, ahead)
+            w[:-1] -= np.clip(w[:-1], -step * threshold, step * threshold)
+            if np.abs(w - ahead).max() < 0.005 * step * threshold:
+                break
+            ahead = w + i / (i + 3) * (w - last)
+        return w
+
+
+@dataclass(frozen=True)
+class Tuned:
+    model: Linear
+    held_out: np.ndarray  # each row's logits from the inner fold that did not see it
+
+
+def tune(
+    kind: type[Ridge] | type[Lasso],
     x: np.ndarray,
     y: np.ndarray,
     classes: int,
     folds: Folds,
     weights: np.ndarray,
-    penalties: Sequence[float] | np.ndarray = PENALTIES,
-) -> Linear:
-    """The ridge model at the penalty with the lowest cross-validated loss."""
-    paths = [Ridge(x[a], y[a], classes, weights[a]) for a, _ in folds]
-    held = np.concatenate([b for _, b in folds])
-    losses: list[float] = []
-    for penalty in penalties:
-        parts = [path.fit(penalty).predict(x[b]) for path, (_, b) in zip(paths, folds, strict=True)]
-        losses.append(log_loss(np.concatenate(parts), y[held], weights[held]))
-        if len(losses) - np.argmin(losses) > 2:
+    screen: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
+) -> Tuned:
+    """The model at the penalty with the lowest cross-validated loss.
+
+    `screen(x, y)` gives a factor for each feature, 0 to drop it. It is learned in each fold.
+    """
+
+    def path(rows: np.ndarray | slice) -> Callable[[float], Linear]:
+        own = x[rows]
+        if screen is None:
+            return kind(own, y[rows], classes, weights[rows]).fit
+        factors = screen(own, y[rows]).astype(x.dtype)
+        kept = factors > 0
+        fit = kind(own[:, kept] * factors[kept], y[rows], classes, weights[rows]).fit
+
+        def widened(penalty: float) -> Linear:
+            narrow, kernel = fit(penalty), np.zeros((len(kept), classes), x.dtype)
+            kernel[kept] = narrow.kernel * factors[kept, None]
+            return Linear(kernel, narrow.bias)
+
+        return widened
+
+    paths = [(path(a), x[b]) for a, b in folds]
+    logits, losses = [], []
+    for penalty in kind.penalties:
+        logits.append(out_of_fold([fit(penalty).logits(held) for fit, held in paths], folds))
+        losses.append(log_loss(special.softmax(logits[-1], axis=1), y, weights))
+        if len(losses) - (best := int(np.argmin(losses))) > 2:
             break
     del paths
-    return Ridge(x, y, classes, weights).fit(penalties[int(np.argmin(losses))])
+    fit = path(slice(None))
+    return Tuned([fit(penalty) for penalty in kind.penalties[: best + 1]][-1], logits[best])

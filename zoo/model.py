@@ -99,6 +99,11 @@ class Model:
 
         Features are matched by name. A sample's images and tiles are averaged.
         """
+        cohort = self.read(data)
+        return sheets.predictions(self._probabilities(cohort), self.classes, sample=cohort.samples)
+
+    def read(self, data: Any) -> Cohort:
+        """The data with this model's modalities and columns, checked to be on its scale."""
         expected = {
             m: (tuple(own["features"]), tuple(own["text"])) if own["kind"] == "table" else None
             for m, own in self.inputs.items()
@@ -107,7 +112,7 @@ class Model:
         for m, table in cohort.modalities.items():
             if isinstance(table, Table):
                 scale.check(m, table, self.inputs[m]["scale"])
-        return sheets.predictions(self._probabilities(cohort), self.classes, sample=cohort.samples)
+        return cohort
 
     def export(self, folder: Location) -> Path:
         """Write a SavedModel as the next version in `folder`, and return its path."""

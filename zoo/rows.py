@@ -105,6 +105,11 @@ class Rows:
         return self._present[modality][self.owners]
 
     def table(self, modality: str) -> Table:
+        """A table, or the feature vectors that an encoder gave."""
+        if modality in self._encoded:
+            values = self.encoded(modality)
+            values[~self.present(modality)] = np.nan
+            return Table.of(values)
         table = self._cohort.modalities[modality]
         assert isinstance(table, Table)
         return table.take(self.owners)

@@ -21,6 +21,12 @@ def span(score: dict[str, Any]) -> str:
     return f"{score['value']:.3f} ({score['low']:.3f} to {score['high']:.3f})"
 
 
+def embedded(report: Path) -> str:
+    """A page inside a notebook's output, with its styles kept to itself."""
+    page = html.escape(report.read_text(encoding="utf-8"))
+    return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+
+
 @dataclass(frozen=True, repr=False)
 class Run:
     """It shows as its report in a notebook, and as a summary elsewhere."""
@@ -62,5 +68,4 @@ class Run:
         return "\n".join([*lines, found["verdict"], f"Report: {self.folder / 'report.html'}"])
 
     def _repr_html_(self) -> str:
-        page = html.escape((self.folder / "report.html").read_text(encoding="utf-8"))
-        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+        return embedded(self.folder / "report.html")

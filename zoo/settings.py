@@ -25,7 +25,7 @@ class Settings:
     seed: int = 0
     paper: bool = False
     options: dict[str, Any] = field(default_factory=dict)
-    start: str | None = None  # a model whose hyperparameters each search tries first
+    start: str | None = None  # the hash of the model that was fine-tuned
 
     def __post_init__(self) -> None:
         if self.oracle is not None and self.oracle not in OPTIMISERS:

@@ -53,11 +53,12 @@ class Features:
     def learn(cls, rows: Rows, modality: str) -> Self:
         rows = rows.having(modality)
         table = rows.table(modality)
+        is_table = modality in rows.tables
         categories = common_categories(table.text, rows.groups)
         names = [*table.features, *(f"{table.text_features[i]}={word}" for i, word in categories)]
         raw = cls._raw(table, categories)
         floor = np.zeros(raw.shape[1], np.float32)
-        floor[: len(table.features)] = log_floor(table.values)
+        floor[: len(table.features)] = log_floor(table.values) if is_table else 0
         mean, deviation = np.zeros((2, raw.shape[1]))
         width = max(1, CELLS // max(1, len(raw)))
         for start in range(0, raw.shape[1], width):
