@@ -1,0 +1,43 @@
+"""Filling the templates. A page extends `base.html`; `parts.html` has the shared macros."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from oncozoo.datasets.words import counted
+
+
+def number(value: Any) -> str:
+    """A setting or a count, as a reader wants it."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(number, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {number(own)}" for name, own in value.items())
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def decimals(value: float | None, signed: bool = False) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:{'+' if signed else ''}z.3f}".replace("-", "\N{MINUS SIGN}")
+
+
+@cache
+def environment() -> jinja2.Environment:
+    found = jinja2.Environment(
+        loader=jinja2.PackageLoader("oncozoo.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    found.filters |= {"number": number, "decimals": decimals, "counted": counted}
+    return found
+
+
+def page(template: str, /, **values: Any) -> str:
+    """All values are escaped, apart from the figures of `oncozoo.report.figures`."""
+    return environment().get_template(template).render(values)

@@ -1,0 +1,92 @@
+"""The numbers in the report's tables that metrics.json does not hold."""
+
+from typing import Any
+
+import numpy as np
+
+from oncozoo import metrics, results
+from oncozoo.datasets import Cohort
+
+MEASURES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "auc": "AUC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "precision": "Precision",
+    "npv": "Negative predictive value",
+    "f1": "F1",
+    "mcc": "Matthews correlation",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "mae": "MAE",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "mape": "MAPE",
+    "smape": "SMAPE",
+}
+FEATURES = 20  # shown per table
+
+
+def apart(cohort: Cohort, p: np.ndarray, linear: np.ndarray) -> dict[str, dict[str, Any]]:
+    """Each modality's own scores, baselines and verdict, if no sample has two modalities.
+
+    Pooled, such cohorts flatter any model: a sample's modality already hints at its class.
+    """
+    present = {m: data.present for m, data in cohort.modalities.items() if data.present.any()}
+    if len(present) < 2 or np.sum(list(present.values()), axis=0).max() > 1:
+        return {}
+    found = {}
+    for m, has in present.items():
+        y, groups = cohort.labels[has], cohort.groups[has]
+        shares = np.bincount(y, minlength=len(cohort.classes)) / len(y)
+        rivals = {"majority": np.tile(shares, (len(y), 1)), "linear": linear[has]}
+        ahead = {k: metrics.advantage(y, p[has], rival, groups) for k, rival in rivals.items()}
+        found[m] = {
+            **metrics.scores(y, p[has], groups),
+            "baselines": {k: metrics.scores(y, rival, groups) for k, rival in rivals.items()},
+            "advantage": ahead,
+            "verdict": results.verdict(ahead),
+        }
+    return found
+
+
+def fold_sizes(cohort: Cohort, folds: results.Folds, p: np.ndarray) -> list[dict[str, Any]]:
+    correct = p.argmax(axis=1) == cohort.labels
+    return [
+        {"patients": len(set(cohort.groups[held])), "accuracy": float(correct[held].mean())}
+        for held in (fold["held"] for fold in folds)
+    ]
+
+
+def confusion(cohort: Cohort, p: np.ndarray) -> list[dict[str, Any]]:
+    """A row for each true class, with its counts by predicted class."""
+    counts = np.zeros((len(cohort.classes),) * 2, int)
+    np.add.at(counts, (cohort.labels, p.argmax(axis=1)), 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return [
+        {"name": name, "cells": list(zip(row.tolist(), share.tolist(), strict=True))}
+        for name, row, share in zip(cohort.classes, counts, shares, strict=True)
+    ]
+
+
+def features(details: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Per table: the features with the largest effects, then those most often chosen."""
+    found = {}
+    for m, own in details["features"].items():
+        effects, chosen = own.get("effects", {}), own.get("chosen", {})
+        final = details["final"]["chosen"].get(m, [])
+        rows = [
+            {"name": name, "effect": effects.get(name), "folds": chosen.get(name, 0)}
+            for name in list({**effects, **chosen})[:FEATURES]
+        ]
+        if rows:
+            found[m] = {
+                "rows": rows,
+                "largest": max(effects.values(), default=0),
+                "sizes": own.get("sizes"),
+                "jaccard": own.get("jaccard"),
+                "always": sum(count == len(details["folds"]) for count in chosen.values()),
+                "final": final,
+            }
+    return found
