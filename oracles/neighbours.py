@@ -1,13 +1,19 @@
 """The cross-validated error of a nearest-neighbour vote, for many masks of one table."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
-#: Distances are computed in blocks of about this many, which fit the processor's cache.
+from oncozoo.oracles.threads import one_thread
+
+#: Distances are computed in blocks of about this many, which fit the processor's cache,
+#: but of no fewer rows than keep the matrix product efficient.
 BLOCK = 1 << 17
 #: Up to this many rows, one matrix of all pairs serves every fold.
 SMALL = 300
+#: From this many rows, the products are large enough for threads.
+LARGE = 5000
 
 Folds = Sequence[tuple[np.ndarray, np.ndarray]]
 
@@ -50,6 +56,10 @@ class NeighbourError:
             self._barred = np.repeat(barred, [len(test) for _, test in self._folds], axis=0)
 
     def __call__(self, mask: np.ndarray) -> float:
+        with one_thread() if len(self._y) < LARGE else nullcontext():
+            return self._error(mask)
+
+    def _error(self, mask: np.ndarray) -> float:
         chosen = self._columns[mask]
         # Half the squared distance, less a term that is the same for all of a row's neighbours.
         if self._barred is not None:
@@ -67,7 +77,7 @@ class NeighbourError:
     def _blocks(self, rows: np.ndarray, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
         known, asked = rows[train].T, -rows[test]
         asked[:, -1] = 1
-        step = max(BLOCK // len(train), 64)
+        step = max(BLOCK // len(train), 256)
         return [
             train[self._nearest(asked[at : at + step] @ known)] for at in range(0, len(test), step)
         ]

@@ -1,15 +1,14 @@
 """One search: an optimiser, screened or as printed, over a space, with nothing tried twice."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from oncozoo.oracles.optimisers import Move, Optimiser
 from oncozoo.oracles.screen import Screen
 from oncozoo.oracles.space import Space
+from oncozoo.oracles.threads import one_thread
 from oncozoo.oracles.tried import Columns, Tried
 
 #: A screened search opens with this many of the optimiser's first positions.
@@ -30,11 +29,6 @@ def whole(name: str, value: Any, least: int) -> int | None:
     if value is not None and (not hasattr(value, "__index__") or value < least):
         raise ValueError(f"`{name}` must be a whole number from {least}, not {value!r}.")
     return None if value is None else int(value)
-
-
-@cache
-def _threads() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class Search:
@@ -95,7 +89,7 @@ class Search:
         Any other points may be forced on the search in the same way.
         """
         first = self.asked
-        with _threads().limit(limits=1, user_api="blas"):  # threads slow small matrices down
+        with one_thread():
             screen = self._informed_screen(look=replay is None)
             for index in range(count):
                 rng = np.random.default_rng([self.seed, 1, self.asked])

@@ -154,6 +154,6 @@ def test_a_shifted_sphere(name):
 def test_the_optimisers_import_no_tensorflow():
     code = (
         "import sys; from oncozoo.oracles import OPTIMISERS; assert 'scipy' not in sys.modules;"
-        "from oncozoo.oracles import Search, select_features; assert 'tensorflow' not in sys.modules"
+        "from oncozoo.oracles import select_features; assert 'tensorflow' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -42,7 +42,7 @@ def test_memory_is_far_below_that_of_all_pairs():
     error(np.ones(8, bool))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 6000**2 * 4 / 20
+    assert peak < 6000**2 * 4 / 10
 
 
 @pytest.fixture
