@@ -31,7 +31,9 @@ class Table:
 
     @property
     def present(self) -> np.ndarray:
-        return ~np.isnan(self.values).all(axis=1) | (self.text != "").any(axis=1)
+        present = ~np.isnan(self.values[:, :8]).all(axis=1) | (self.text != "").any(axis=1)
+        present[~present] = ~np.isnan(self.values[~present]).all(axis=1)
+        return present
 
     def __repr__(self) -> str:
         text = f", {len(self.text_features):,} of them text" if self.text_features else ""

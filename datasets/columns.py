@@ -1,6 +1,7 @@
 """Whether a column holds numbers or categories, and a Table made of chosen columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,15 +15,22 @@ from oncozoo.datasets.sheet import Sheet
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _QUANTITY = re.compile(r"[<>~=$\u20ac\u00a3( -]*\d[\d., ]*(%|\)|-| ?[^\W\d_]{1,6}(/\w+)?)?")
+DATE = re.compile(
+    r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}([T ].*)?|[A-Za-z]{3,9} \d\d?,? \d{4}"
+)
 FEW = 12  # whole numbers with no more values than this may be the names of categories
 
 
+def _plain(value: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".") or value
+
+
 def one_spelling(text: np.ndarray) -> np.ndarray:
-    """Values that differ only in letter case or blanks take their commonest spelling."""
+    """Values that differ only in letter case, blanks or a full stop take the usual spelling."""
     counts = Counter(text)
     usual: dict[str, str] = {}
     chosen = {
-        value: usual.setdefault(" ".join(value.casefold().split()), value)
+        value: usual.setdefault(_plain(value), value)
         for value in sorted(counts, key=lambda value: (-counts[value], value))
     }
     return strings([chosen[value] for value in text])
@@ -45,6 +53,8 @@ def is_text(sheet: Sheet, column: int) -> bool:
     text, numbers = sheet.text(column), sheet.numbers(column)
     words, numbers = text[strays], numbers[~np.isnan(numbers)]
     kinds = set(words)
+    if len(words) > len(numbers) and all(map(DATE.fullmatch, kinds)):
+        return True
     if all(map(is_number, kinds)):  # written with the other decimal mark
         return False
     if len(kinds) > FEW and np.mean([bool(_QUANTITY.fullmatch(kind)) for kind in kinds]) > 0.9:

@@ -8,16 +8,13 @@ import numpy as np
 
 from oncozoo.datasets import names
 from oncozoo.datasets.cohort import Table
-from oncozoo.datasets.columns import is_text, make_table, one_spelling
+from oncozoo.datasets.columns import DATE, is_text, make_table, one_spelling
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.sheet import Sheet
 from oncozoo.datasets.words import counted, listed
 
 ENOUGH = 12  # with fewer samples, a column matches the label by chance
 AGREEMENT = 0.98  # a copy of the label may have a few slips
-_DATE = re.compile(
-    r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}([T ].*)?|[A-Za-z]{3,9} \d\d?,? \d{4}"
-)
 _FILLER = {"status", "type", "class", "group", "label", "score", "of", "at", "is", "to"}
 
 
@@ -85,7 +82,7 @@ def _cuts(numbers: np.ndarray, labels: np.ndarray) -> bool:
 def _text_reason(text: np.ndarray, labels: np.ndarray) -> str:
     filled = text[text != ""]
     kinds = set(filled)
-    if kinds and all(map(_DATE.fullmatch, kinds)):
+    if kinds and all(map(DATE.fullmatch, kinds)):
         return "dates"
     if len(filled) >= 6 and len(kinds) > (0.9 if len(filled) < 100 else 0.5) * len(filled):
         return "identifiers or free text"
@@ -154,7 +151,7 @@ def choose(
             )
     if (reasons != "").all():
         raise InputError(
-            f"{sheet.name} has no feature left; {' '.join(notes) or 'it holds only IDs and labels.'}"
+            f"{sheet.name} has no feature left; {' '.join(notes) or 'it has only IDs and labels.'}"
             " Give it to --labels, or bring a column back with --keep."
         )
     numeric, words = (np.flatnonzero((reasons == "") & own) for own in (~textual, textual))

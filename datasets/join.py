@@ -111,7 +111,7 @@ def without_suffixes(ids: Ids, parts: Collection[Part]) -> Ids:
 
 
 def look_up(part: Part, source: Part, values: np.ndarray) -> np.ndarray:
-    """The value that `source` gives each of the part's rows; "" if none, or if its rows disagree."""
+    """The value that `source` gives each of the part's rows; "" if none, or several."""
     if part is source:
         return values
     if not (part.has_ids and source.has_ids):

@@ -8,6 +8,7 @@ MAX_LINE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 100 * 2**30
 MAX_ARCHIVE_FILES = 1_000_000
 MAX_CLASSES = 50
+SMALL = 2**28  # bytes that are taken without asking how many are free
 
 
 def available_memory() -> int:
@@ -28,7 +29,7 @@ def check_cells(name: str, cells: int, bytes_per_cell: int = 10, held: int = 0) 
             "Keep fewer features, such as the most variable ones."
         )
     needed = cells * bytes_per_cell
-    if needed > 2**20 and needed > (free := available_memory() + held):
+    if needed > SMALL and needed > (free := available_memory() + held):
         raise InputError(
             f"{name} has about {cells:,} cells, which take {needed / 2**30:.1f} GiB to read, and "
             f"{free / 2**30:.1f} GiB of memory is free. Keep fewer features, or use a larger "

@@ -57,7 +57,7 @@ def keys(names: Iterable[str]) -> list[str]:
     "overall_survival_months", and R's "X1007_s_at" is "1007_s_at"."""
     text = pc.utf8_normalize(pa.array(list(names), pa.string()), "NFKC")
     text = pc.replace_substring_regex(text, r"^X(\d)", r"\1")
-    text = pc.replace_substring_regex(pc.utf8_lower(text), r"[\s._\-/:,;()\[\]|#'’]+", "_")
+    text = pc.replace_substring_regex(pc.utf8_lower(text), r"[\s._\-/:,;()\[\]|#'\x{2019}]+", "_")
     return pc.utf8_trim(text, "_").to_pylist()
 
 

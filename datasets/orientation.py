@@ -60,7 +60,7 @@ def rows_hold(
         return grid.rows_hold
     top, side = grid.header_keys[1:], grid.stub_keys
     height, width = grid.cells.numbers.shape
-    has_stubs = grid.cells.words(0).mean() > 0.5
+    has_stubs = grid.cells.words(grid.stub_column).mean() > 0.5
 
     def among(keys: list[str], known: Collection[str]) -> int:
         return len(set(keys).intersection(known))
@@ -68,7 +68,7 @@ def rows_hold(
     def like(keys: list[str], pattern: str) -> int:
         return int(names.matches(keys, pattern).sum())
 
-    corner = grid.header_keys[:1]
+    corner = grid.header_keys[grid.stub_column :][:1]
     named = _vote(among(grid.header_keys, columns), among(side, columns))
     joined = _vote(among(side, samples) / height, among(top, samples) / max(len(top), 1))
     if found := named or _vote(like(side, _BARCODE), like(top, _BARCODE)) or joined or asked:

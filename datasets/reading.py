@@ -214,7 +214,7 @@ def _classes(
     if chosen:
         if unknown := [name for name in chosen if name.casefold() not in found]:
             raise InputError(
-                f"{where} has no class {listed(unknown)}. Choose from: {listed(found.values(), 20)}."
+                f"{where} has no class {listed(unknown)}. Its classes: {listed(found.values())}."
             )
         order = tuple(dict.fromkeys(found[name.casefold()] for name in chosen))
         why = "of other classes"

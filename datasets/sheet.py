@@ -10,7 +10,8 @@ import numpy as np
 from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.grid import Cells, Grid, Rows
-from oncozoo.datasets.ids import Ids, strings
+from oncozoo.datasets.id_columns import id_column, patient_columns
+from oncozoo.datasets.ids import Ids, same_sample, strings
 from oncozoo.datasets.words import counted, listed
 
 
@@ -107,25 +108,20 @@ def make_sheet(
     sheet = _across(grid) if rows_hold == "features" else _down(grid, features, samples)
     if not len(sheet.rows):
         raise InputError(f"{grid.name} holds no samples. Give a table with rows and columns.")
-    stated = np.flatnonzero(names.matches(sheet.keys, names.PATIENT))
-    # "case" may also be the word for a label, as in case and control.
-    stated = [j for j in stated if len(set(sheet.text(j))) > 2 or sheet.keys[j] != "case"]
-    patients = sheet.text(_best_patient(sheet, stated)) if stated else None
-    if grid.patients:
-        patients = strings([grid.patients.get(sample, "") for sample in sheet.ids.samples])
-    if sheet.has_ids and patients is not None and (patients == sheet.ids.samples).all():
-        sheet.ids = Ids.of(sheet.ids.samples, patients)
-        if not repeats:
+    stated = patient_columns(sheet.keys, sheet.text)
+    patients = sheet.text(stated[0]) if stated else None
+    sheet.ids = Ids.of(sheet.ids.samples, patients)
+    if "sample_type" in sheet.keys:
+        kinds = sheet.text(sheet.keys.index("sample_type"))
+        sheet.ids.normal[names.matches(kinds, r"(?i)(.*[ _-])?normal([ _].*)?")] = True
+    if grid.samples:
+        listing = make_sheet(grid.samples, "samples", repeats=True).ids
+        sheet.ids = sheet.ids.informed_by(listing, same_sample(sheet.ids, listing))
+    if not repeats:
+        if sheet.has_ids and patients is not None and (patients == sheet.ids.samples).all():
             _merge_repeats(sheet)
-    else:
-        sheet.ids = Ids.of(sheet.ids.samples, patients)
-    _check_ids(sheet, repeats)
+        _check_ids(sheet)
     return sheet
-
-
-def _best_patient(sheet: Sheet, columns: list[int]) -> int:
-    """GDC gives a UUID as case_id and four letters as patient_id, beside the barcode."""
-    return max(columns, key=lambda j: "barcode" in sheet.keys[j] or "submitter" in sheet.keys[j])
 
 
 def _numbered(count: int) -> Ids:
@@ -138,6 +134,10 @@ def _titled(titles: list[str], notes: list[str]) -> list[str]:
     return names.unique(titles)
 
 
+def _ends_with_total(grid: Grid) -> bool:
+    return len(grid.stubs) > 2 and grid.stub_keys[-1] in ("total", "totals", "grand_total", "sum")
+
+
 def _across(grid: Grid) -> Sheet:
     """Features in rows."""
     cells, (height, width) = grid.cells.transposed(), grid.cells.numbers.shape
@@ -148,19 +148,27 @@ def _across(grid: Grid) -> Sheet:
     if np.median(words) < 0.1 or grid.rows_hold:
         describes |= words > 0.5
     describes[0] |= words[0] > 0.5
+    stub = grid.stub_column
     if grid.header:
         describes |= names.matches(grid.header_keys, names.ANNOTATION)
         describes[0] |= names.matches(grid.header_keys[:1], names.IDENTIFIER)[0]
         for j in np.flatnonzero(strings(grid.header) == ""):
             describes[j] |= np.isnan(grid.cells.numbers[:, j]).all()
-        if extra := [grid.header[j] for j in np.flatnonzero(describes)[1:] if grid.header[j]]:
+        if extra := [
+            grid.header[j] for j in np.flatnonzero(describes) if grid.header[j] and j != stub
+        ]:
             notes.append(f"not samples: {listed(extra)}")
     rows = np.flatnonzero(~describes)
     titles = [f"f{i}" for i in range(height)]
-    if describes[0]:
+    if describes[stub]:
         titles = list(grid.stubs)
+        if _ends_with_total(grid):
+            titles.pop()
+            notes.append("skipped the last row, a total")
         unnamed = [i for i, title in enumerate(titles) if title in ("", "NA")]
-        if unnamed and width > 1 and describes[1]:  # cBioPortal may give only an Entrez ID
+        if (
+            unnamed and not stub and width > 1 and describes[1]
+        ):  # cBioPortal may give only an Entrez ID
             others = grid.cells.text(1)
             for i in unnamed:
                 titles[i] = others[i]
@@ -171,7 +179,16 @@ def _across(grid: Grid) -> Sheet:
     titles = _titled([titles[j] for j in columns], notes)
     aside = set(np.flatnonzero(np.isin(columns, grid.aside)).tolist())
     return Sheet(
-        grid, cells, rows, columns, titles, ids, bool(grid.header), describes[0], aside, notes
+        grid,
+        cells,
+        rows,
+        columns,
+        titles,
+        ids,
+        bool(grid.header),
+        bool(describes[stub]),
+        aside,
+        notes,
     )
 
 
@@ -179,7 +196,7 @@ def _down(grid: Grid, features: Collection[str], samples: Collection[str]) -> Sh
     """Samples in rows."""
     height, width = grid.cells.numbers.shape
     notes = ["samples in rows"]
-    found = _id_column(grid, features, samples)
+    found = id_column(grid, features, samples)
     columns = np.arange(width)
     if grid.header:
         titles = [title or f"Unnamed: {j}" for j, title in enumerate(grid.header)]
@@ -187,13 +204,21 @@ def _down(grid: Grid, features: Collection[str], samples: Collection[str]) -> Sh
         columns = columns[columns != found]
         titles = [f"f{i}" for i in range(len(columns))]
         notes.append("no header, so columns are f0, f1 and so on")
+    rows = np.arange(height)
+    if _ends_with_total(grid):
+        rows = rows[:-1]
+        notes.append("skipped the last row, a total")
+    ids = None if found is None else grid.cells.verbatim(found)
+    if ids is not None and height > 2 and not ids[0] and np.isnan(grid.cells.numbers[0]).all():
+        rows = rows[1:]
+        notes.append("skipped the row under the header, which has no ID and no number")
     sheet = Sheet(
         grid,
         grid.cells,
-        np.arange(height),
+        rows,
         columns,
         _titled(titles, notes),
-        _numbered(height) if found is None else Ids.of(grid.cells.verbatim(found)),
+        _numbered(len(rows)) if ids is None else Ids.of(ids[rows]),
         found is not None,
         bool(grid.header),
         notes=notes,
@@ -202,61 +227,6 @@ def _down(grid: Grid, features: Collection[str], samples: Collection[str]) -> Sh
         sheet.aside.add(found)
         notes.append(f"IDs from {grid.header[found] or 'the first column'}")
     return sheet
-
-
-def _id_column(grid: Grid, features: Collection[str], samples: Collection[str]) -> int | None:
-    keys, cells = grid.header_keys, grid.cells
-    first = grid.stubs
-    distinct = len(set(first)) > max(0.8 * len(first), len(first) > 1) and "" not in first[:-1]
-    worded = cells.words(0).mean() > 0.5
-    if not grid.header:
-        rest = cells.numbers[:50, 1:]
-        serial = len(set(first)) == len(first) > 20 and all(map(str.isdigit, first))
-        serial = serial and (np.mean(rest % 1 > 0) > 0.8 or set(grid.stub_keys) & set(samples))
-        return 0 if rest.size and ((worded and distinct) or serial) else None
-    allowed = np.array([key not in features for key in keys])
-
-    def called(pattern: str) -> list[int]:
-        return np.flatnonzero(names.matches(keys, pattern) & allowed).tolist()
-
-    nameless = called(names.ROW_NUMBER)[:1] if distinct else []
-    nameless = [j for j in nameless if j == 0]
-    counting = all(map(str.isdigit, first)) and not any(x[0] == "0" != x for x in first)
-    patients = sorted(
-        called(names.PATIENT), key=lambda j: not any(w in keys[j] for w in ("barcode", "submitter"))
-    )
-    patients = [j for j in patients if len(set(cells.text(j))) > 2 or keys[j] != "case"]
-    ranked = [
-        *([] if counting else nameless),
-        *called(names.SAMPLE),
-        *called(names.ANY_ID),
-        *(
-            [0]
-            if worded and distinct and allowed[0] and not called(names.IDENTIFIER)[:1] == [0]
-            else []
-        ),
-        *patients,
-        *(
-            j
-            for j in called(names.IDENTIFIER)
-            if keys[j] and len(set(cells.text(j))) > 0.8 * len(first)
-        ),
-        *nameless,
-    ]
-    ranked = [j for j in dict.fromkeys(ranked) if any(cells.verbatim(j))]
-    if samples:  # the column that other files use, whatever it is called
-        others = np.flatnonzero((cells.word_counts(np.arange(len(first))) > 0) & allowed)[:50]
-        tried = list(
-            dict.fromkeys(
-                [*ranked, *others, *([0] if allowed[0] and distinct and not ranked else [])]
-            )
-        )
-        shared = [len(set(names.keys(cells.verbatim(j))).intersection(samples)) for j in tried]
-        if shared and (best := max(shared)) and (not ranked or best > 2 * shared[0]):
-            if ranked[:1] and ranked[0] not in patients and tried[shared.index(best)] in patients:
-                return ranked[0]  # samples find their patients anyway
-            return int(tried[shared.index(best)])
-    return ranked[0] if ranked else None
 
 
 def _merge_repeats(sheet: Sheet) -> None:
@@ -294,10 +264,8 @@ def _merge_repeats(sheet: Sheet) -> None:
     del sheet.word_counts
 
 
-def _check_ids(sheet: Sheet, repeats: bool) -> None:
+def _check_ids(sheet: Sheet) -> None:
     samples = sheet.ids.samples
-    if repeats:
-        return
     if (samples == "").any():
         row = sheet.rows[np.flatnonzero(samples == "")[0]]
         down = sheet.cells is sheet.grid.cells

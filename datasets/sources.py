@@ -159,7 +159,7 @@ def open_parts(sources: list[tuple[str | None, Any]], named: frozenset[str]) -> 
 
 
 def name_parts(parts: list[Part]) -> None:
-    """One unnamed table is "table" and one image source "image"; several take their files' names."""
+    """One unnamed source is "table" or "image"; several take their files' names."""
     unnamed = [part for part in parts if not part.modality]
     for part in unnamed:
         part.modality = "image" if isinstance(part.data, Images) else "table"

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ from oncozoo.datasets.words import counted
 BLOCK = 2**20  # characters
 HEAD_LINES = 200
 THREADS = 2
+_PROSE = re.compile(r"^[^\t,;]*[A-Za-z:] [A-Za-z]")
 
 
 class Text:
@@ -69,7 +71,7 @@ class Text:
         """About a block of whole lines."""
         text = "".join([*self.ahead, self.stream.read(BLOCK), self._readline()])
         self.ahead.clear()
-        self.line += text.count("\n")
+        self.line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
         self.tail = text or self.tail
         return text
 
@@ -115,15 +117,33 @@ def _fitted(rows: Sequence[Row], lines: np.ndarray, layout: Layout, name: str) -
             continue
         if len(row) >= layout.width and not any(map(str.strip, row[layout.width :])):
             kept.append(i)
-        elif not is_comment(row) and not (
-            len(row) == 1 and " " in row[0].strip() and layout.delimiter not in row[0]
-        ):
+        elif not is_comment(row) and not (len(row) == 1 and _PROSE.search(row[0])):  # a footnote
             raise InputError(
                 f"{name}, line {lines[i]}: {counted(len(row), 'cell')} where other rows have "
-                f"{layout.width}. Give every row one cell per column, empty or NA if missing; quote "
-                "cells that hold the separator; and check that the file is whole."
+                f"{layout.width}. Give every row one cell per column, empty or NA if missing; "
+                "quote cells that hold the separator; and check that the file is whole."
             )
     return kept
+
+
+def _regular(chunk: str, layout: Layout) -> pa.Array | None:
+    """The cells of a chunk whose lines are all whole rows, cut in a few array operations."""
+    raw = np.frombuffer((chunk if chunk[-1:] == "\n" else chunk + "\n").encode(), np.uint8)
+    newlines = raw == ord("\n")
+    cuts = newlines | (raw == ord(layout.delimiter))
+    ends = np.flatnonzero(cuts)
+    last = ends[layout.width - 1 :: layout.width]
+    if len(ends) != np.count_nonzero(newlines) * layout.width or not newlines[last].all():
+        return None
+    starts = np.append(0, last[:-1] + 1)
+    if (cuts[starts] | (raw[starts] == ord(" "))).any():  # perhaps an empty row
+        return None
+    offsets = np.arange(1, -len(ends), -1, dtype=np.int32)
+    offsets[0] = 0
+    offsets[1:] += ends
+    kept = pa.py_buffer(np.packbits(~cuts, bitorder="little"))
+    data = pa.array(raw).filter(pa.Array.from_buffers(pa.bool_(), len(raw), [None, kept]))
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), data.buffers()[1])
 
 
 def _cells(
@@ -131,6 +151,9 @@ def _cells(
 ) -> tuple[pa.Array, np.ndarray]:
     """The cells of a piece's rows, end to end, and the rows' line numbers."""
     if isinstance(piece, str):
+        simple = layout.delimiter != " " and not layout.margin
+        if simple and (flat := _regular(piece, layout)) is not None:
+            return flat, lines[0] + np.arange(len(flat) // layout.width)
         text = pc.split_pattern(pa.array([piece.removesuffix("\n")]), "\n").flatten()
         if layout.delimiter == " ":
             rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
@@ -139,8 +162,6 @@ def _cells(
         lines = lines[0] + np.arange(len(rows))
         whole = pc.list_value_length(rows).to_numpy() == layout.width
         whole &= pc.match_substring_regex(text, r"[^\s,;|]").to_numpy(zero_copy_only=False)
-        if whole.all() and not layout.margin:
-            return rows.flatten(), lines
         odd = np.flatnonzero(~whole)
         whole[odd[_fitted(rows.take(odd).to_pylist(), lines[odd], layout, name)]] = True
         kept = np.flatnonzero(whole)

@@ -49,9 +49,7 @@ def read_file(path: Path, named: frozenset[str], values: bool = True) -> Grid:
     if path.name.startswith("data_") and _is_matrix(grid.header_keys):
         grid.rows_hold = "features"
         if samples := _clinical_file(path.parent, "sample"):
-            frame = _strings(read_file(samples, frozenset()))
-            if {"SAMPLE_ID", "PATIENT_ID"} <= set(frame):
-                grid.patients = dict(zip(frame["SAMPLE_ID"], frame["PATIENT_ID"], strict=True))
+            grid.samples = read_file(samples, frozenset())
     return grid
 
 

@@ -77,7 +77,7 @@ class Grid:
     rows_hold: Rows | None = None  # where the format settles it
     aside: Sequence[int] = ()  # rows that describe the samples, and are not features
     annotations: Sequence[int] = ()  # columns that describe the features, and are not samples
-    patients: dict[str, str] = field(default_factory=dict)  # sample ID -> patient ID
+    samples: "Grid | None" = None  # a study's list of its samples and their patients
     by_position: bool = False  # the format pairs its rows with another file's samples by order
     notes: list[str] = field(default_factory=list)
 
@@ -86,9 +86,17 @@ class Grid:
             raise InputError(f"{self.name} holds no values, only a header. Add its rows.")
 
     @cached_property
+    def stub_column(self) -> int:
+        """Where the rows' names are: first, unless numbers stand there and genes elsewhere."""
+        genes = np.flatnonzero(names.matches(self.header_keys, names.FEATURE_AXIS))
+        if not len(genes) or self.cells.words(0).any():
+            return 0
+        ids = self.header_keys[0] and names.matches(self.header_keys[:1], names.IDENTIFIER)[0]
+        return 0 if ids else int(genes[0])
+
+    @cached_property
     def stubs(self) -> list[str]:
-        """The first column."""
-        return self.cells.verbatim(0).tolist()
+        return self.cells.verbatim(self.stub_column).tolist()
 
     @cached_property
     def header_keys(self) -> list[str]:

@@ -77,18 +77,18 @@ def _delimiter(lines: list[str]) -> str:
         first = next(i for i, row in enumerate(rows) if len(row) == width)
         fitting = len(lines) - len(rows) + sum(len(row) == width for row in rows)
         fitting += first > 0 and len(rows[first - 1]) == width - 1 > 1  # R's header
-        last = rows[-1][:LOOKED_AT]
+        last = [cell for row in rows[len(rows) // 2 :][-10:] for cell in row[:LOOKED_AT]]
         with_commas = [cell for cell in last if "," in cell]
-        decimals = all(map(is_number, with_commas))
+        decimals = sum(map(is_number, with_commas)) > len(with_commas) / 2
         if delimiter == " ":
-            if best == "," and with_commas and decimals:
+            if best == "," and decimals:
                 return " "
             named_rows = len({row[0] for row in rows}) > len(rows) / 2
             if most > len(lines) / 3 or not (named_rows or any(map(is_number, last))):
                 continue
         if fitting > most:
             best, most = delimiter, fitting
-            if delimiter in "\t;" and with_commas and decimals:
+            if delimiter in "\t;" and decimals:
                 break
     return best
 
@@ -177,7 +177,8 @@ def sniff(lines: list[str], name: str, named: frozenset[str], delimiter: str = "
         elif len(row) > 2 and _is_data(below) and _filled(row) * 2 > used and delimiter != " ":
             raise InputError(
                 f"{name}, line {ends[start]}: the header has {len(row)} names, but the rows have "
-                f"{width} cells. Give each column one name, and quote cells that hold {delimiter!r}."
+                f"{width} cells. Give each column one name, and quote cells that hold "
+                f"{delimiter!r}."
             )
         start += 1
     first, body = [cell.strip() for cell in rows[start]], rows[start + 1 :]

@@ -20,7 +20,7 @@ def _characteristics(text: Text) -> dict[str, list[str]]:
     """
     found: dict[str, dict[int, str]] = defaultdict(dict)
     for line in text:
-        field, *cells = next(csv.reader([line], delimiter="\t"), None) or [""]
+        field, *cells = map(str.strip, next(csv.reader([line], delimiter="\t"), None) or [""])
         if field.lower() == "!series_matrix_table_begin":
             size = len(found["geo_accession"])
             return {name: [own.get(i, "") for i in range(size)] for name, own in found.items()}
@@ -52,7 +52,7 @@ def read_geo(text: Text, named: frozenset[str], values: bool) -> Grid:
             f"{text.name} holds no values: its table is empty, as is usual for sequencing studies. "
             "Give the series' supplementary table to --data, and this file to --labels."
         )
-    columns = next(csv.reader(head[:1], delimiter="\t"))[1:]
+    columns = [cell.strip() for cell in next(csv.reader(head[:1], delimiter="\t"))[1:]]
     place = {accession: i for i, accession in enumerate(accessions)}
     above = [
         [name, *(own[place[c]] if c in place else "" for c in columns)]
@@ -100,8 +100,8 @@ def read_cls(text: Text) -> Grid:
         or lines[1][0] != "#"
     ):
         raise InputError(
-            f"{text.name} is not a categorical CLS file. It needs three lines: 'SAMPLES CLASSES 1', "
-            "'# NAME NAME ...' and one label per sample."
+            f"{text.name} is not a categorical CLS file. It needs three lines: "
+            "'SAMPLES CLASSES 1', '# NAME NAME ...' and one label per sample."
         )
     classes, labels = lines[1][1:].split(), " ".join(lines[2:]).split()
     seen = list(dict.fromkeys(labels))

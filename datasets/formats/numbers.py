@@ -27,10 +27,6 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([ '\u2019]\d{3})+(\.\d+)?")
 _SWAP = str.maketrans(",.", ".,")
 _SWAP_BYTES = bytes.maketrans(b",.", b".,")
-_EDGE = np.zeros(256, bool)
-_EDGE[list(b"0123456789")] = True
-_START = _EDGE.copy()
-_START[list(b"-.")] = True
 
 
 def number(cell: str, mark: Mark = ".") -> float | None:
@@ -38,6 +34,8 @@ def number(cell: str, mark: Mark = ".") -> float | None:
     cell = cell.strip()
     if cell.lower() in MISSING:
         return np.nan
+    if cell[0].isalpha() and cell[0] not in "iI":
+        return None
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     if mark == ",":
@@ -71,7 +69,7 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> Mark:
 def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells as float32, and which of them are words.
 
-    Arrow converts whatever starts and ends like a number, in one call. Python sees each distinct
+    Arrow converts whatever starts like a number, in one call. Python sees each distinct
     other cell once, and those at the positions `slow`, which are likely to be names.
     """
     _, offsets_buffer, data = cells.buffers()
@@ -83,8 +81,8 @@ def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np
     if mark == ",":
         data = pa.py_buffer(data.to_pybytes().translate(_SWAP_BYTES))
     raw = np.frombuffer(data, np.uint8)
-    plain = filled & _START.take(raw.take(offsets[:-1], mode="clip"))
-    plain &= _EDGE.take(raw.take(offsets[1:] - 1, mode="clip"))
+    first = raw.take(offsets[:-1], mode="clip")
+    plain = filled & (first >= ord("-")) & (first <= ord("9"))
     plain[slow] = False
 
     def only(valid: np.ndarray) -> pa.Array:
