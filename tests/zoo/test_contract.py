@@ -11,7 +11,7 @@ import keras
 import keras_tuner
 import numpy as np
 import pytest
-from bare import run_in_session
+from bare import run_in_c, run_in_session
 
 import oncozoo
 from oncozoo import evaluation, models
@@ -108,7 +108,8 @@ def test_predict_the_keras_file_and_the_saved_model_agree(case, tmp_path):
             feed |= table_arrays(m, data)
     reloaded = keras.saving.load_model(case.run.folder / "model" / "model.keras")
     served = run_in_session(case.run.folder / "serving" / "1", feed)
-    for found in (reloaded(tensors(feed, reloaded)), served):
+    in_c = run_in_c(case.run.folder / "serving" / "1", feed)
+    for found in (reloaded(tensors(feed, reloaded)), served, in_c):
         np.testing.assert_allclose(found["probabilities"], chances(predicted), atol=1e-5)
     assert [label.decode() for label in served["label"]] == list(predicted["prediction"])
     assert np.mean(predicted["prediction"] == np.array(cohort.classes)[cohort.labels]) > 0.5

@@ -1,0 +1,105 @@
+"""Writing a SavedModel that needs neither Python nor a GPU, as a folder's next version."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from oncozoo.datasets import InputError
+from oncozoo.model import Model
+from oncozoo.serving.requests import write_examples
+from oncozoo.serving.schema import SCHEMA, SIGNATURE, describe, served_name
+from oncozoo.stored import read_json, write_json
+
+
+def export(model: Model, folder: Path) -> Path:
+    """Write the next version. It appears whole, so a running server never sees half of it."""
+    schema = describe(model)
+    check(folder, schema)
+    folder.mkdir(parents=True, exist_ok=True)
+    # The server ignores a folder whose name is not a number.
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".export") as scratch:
+        saved = Path(scratch, "model")
+        save(model, saved)
+        write_json(saved / SCHEMA, schema)
+        write_examples(saved, schema)
+        return publish(saved, folder)
+
+
+def versions(folder: Path) -> dict[int, Path]:
+    return {int(path.name): path for path in folder.glob("*") if path.name.isdecimal()}
+
+
+def check(folder: Path, schema: dict[str, Any]) -> None:
+    """Refuse a folder that is no base path, or whose clients this model would misread."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Give a folder for the model's versions.")
+    if (folder / "saved_model.pb").exists():
+        raise InputError(f"{folder} is one version of a model. Give the folder that holds it.")
+    found = versions(folder)
+    if not found or not (path := found[max(found)] / SCHEMA).is_file():
+        return
+    old, new = (
+        {name: own.get("features", []) for name, own in given.get("inputs", {}).items()}
+        for given in (read_json(path), schema)
+    )
+    # Where the inputs' names or widths differ, the server itself refuses the old requests.
+    if old != new and {k: len(v) for k, v in old.items()} == {k: len(v) for k, v in new.items()}:
+        name = next(name for name in new if old[name] != new[name])
+        raise InputError(
+            f"{found[max(found)]} takes as many {name} columns as this model, but other ones or "
+            "in another order. Requests made for it would get wrong answers. Export to a new "
+            "folder."
+        )
+
+
+def publish(saved: Path, folder: Path) -> Path:
+    """A rename fails if another export took the number first, and then the next one is tried."""
+    while True:
+        target = folder / str(max(versions(folder), default=0) + 1)
+        try:
+            os.rename(saved, target)
+            return target
+        except OSError:
+            if not os.path.lexists(target):
+                raise
+
+
+def save(model: Model, folder: Path) -> None:
+    """Only the traced function and its variables are saved.
+
+    `keras.export.ExportArchive` also walks every layer, which takes three times as long.
+    """
+
+    def serve(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        p = model.keras(inputs, training=False)["probabilities"]
+        return {"probabilities": p, "label": tf.gather(model.classes, tf.argmax(p, axis=1))}
+
+    specs = {
+        name: tf.TensorSpec(given.shape, given.dtype, served_name(name))
+        for name, given in model.keras.input.items()
+    }
+    with without_cudnn(model.keras):
+        traced = tf.function(serve, autograph=False).get_concrete_function(specs)
+    root = tf.Module()
+    root.weights = list(traced.variables)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(root, str(folder), {SIGNATURE: traced}, options)
+
+
+@contextmanager
+def without_cudnn(model: keras.Model) -> Iterator[None]:
+    """Beside a GPU, Keras's LSTM and GRU layers trace ops that a CPU server lacks."""
+    before = [(own, own.use_cudnn) for own in model._flatten_layers() if hasattr(own, "use_cudnn")]
+    try:
+        for layer, _ in before:
+            layer.use_cudnn = False
+        yield
+    finally:
+        for layer, setting in before:
+            layer.use_cudnn = setting
