@@ -11,6 +11,8 @@ from oncozoo.datasets.images import read_images
 
 # Options that make an entry quick. An entry that is not listed runs with its defaults.
 SMALL = {
+    "idl_ccdc": {"epochs": 30, "copies": 1, "tune_epochs": 1},
+    "twin_cnn": {"masks": 20, "size": 16, "width": 4, "epochs": 1},
     "aifsdl_pcd": {"masks": 30},
 }
 # One row of input for the entry's hypermodel, where that is not a plain vector.

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 ENTRIES = [
     "aifsdl_pcd",
+    "idl_ccdc",
+    "twin_cnn",
 ]
 
 ANY = range(1000)

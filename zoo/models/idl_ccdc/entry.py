@@ -1,0 +1,109 @@
+"""The two stages: WWO tunes the extractor, and CGSO the VAE on its features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import keras_tuner
+import numpy as np
+
+from oncozoo.entry import Entry
+from oncozoo.job import Job
+from oncozoo.layers.image_fuzzy import FuzzyFilter
+from oncozoo.models.idl_ccdc.vae import VAEClassifier
+from oncozoo.rows import Folds, Rows
+from oncozoo.training import average, refit
+from oncozoo.vision.encoders import backbone_encoder, map_encoder
+from oncozoo.vision.fine_tuning import FIRST, TopBlocks
+from oncozoo.vision.probe import Probe, epochs_for, scaler, thinned
+from oncozoo.vision.training import extract, train
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """What the first stage hands to the second."""
+
+    best: keras_tuner.HyperParameters
+    folds: Folds
+    searched: np.ndarray  # features from an extractor that saw no validation row of `folds`
+    final: np.ndarray  # features from `extractor`
+    extractor: keras.Layer
+
+
+@dataclass(frozen=True)
+class IdlCcdc(Entry):
+    fuzzy: bool = True
+    fine_tune: bool = False  # train the backbone's top blocks; `paper` always does
+    tune_epochs: int = 0  # of that training: 5, or 20 for `paper`
+    epochs: int = 0  # of the VAE: by the number of rows
+    copies: int = 0  # VAEs averaged: 5, or 1 for `paper`
+    weights: str = ""  # a local file in place of the public backbone
+
+    @property
+    def _tunes(self) -> bool:
+        return self.fine_tune or self.paper
+
+    def encoder(self, modality: str) -> keras.Model:
+        filters = [FuzzyFilter()] if self.fuzzy else []
+        if self._tunes:
+            return map_encoder(FIRST, 224, self.weights, filters=filters)
+        return backbone_encoder(self.weights, filters=filters)
+
+    def hypermodel(self, shape: tuple[int, ...], classes: int) -> keras_tuner.HyperModel:
+        return VAEClassifier(shape, classes, self.epochs or 30)
+
+    def fit(self, rows: Rows, job: Job) -> keras.Model:
+        (modality,) = rows.images
+        rows = rows.having(modality)
+        stage = self._fine_tuned if self._tunes else self._frozen
+        found = stage(rows, rows.encoded(modality), job)
+        y, weights = rows.labels, rows.weights
+        vae = VAEClassifier(
+            found.final.shape[1:],
+            len(rows.classes),
+            self.epochs or epochs_for(len(rows)),
+            found.best["dropout"],
+            found.best["batch_size"],
+            job.seed_for("vae"),
+        )
+        searched = scaler(found.searched)(found.searched).numpy()
+        settings: dict[str, Any] = {"folds": found.folds, "sample_weight": weights}
+        trials = 100 if self.paper else 12
+        best = job.search("vae", vae, searched, y, oracle="cgso", trials=trials, **settings)
+        scale = scaler(found.final)
+        copies = self.copies or (1 if self.paper else 5)
+        models = refit(job, "final", vae.plan(best), scale(found.final).numpy(), y, copies, weights)
+        encoded = rows.inputs()[modality]
+        probabilities = average(models, scale(found.extractor(encoded)))
+        return keras.Model({modality: encoded}, {"probabilities": probabilities})
+
+    def _frozen(self, rows: Rows, x: np.ndarray, job: Job) -> Extracted:
+        seed = job.seed_for("extractor")
+        folds = thinned(rows.folds, seed)
+        probe = Probe(x.shape[1:], len(rows.classes), self.epochs or epochs_for(len(rows)), seed)
+        settings: dict[str, Any] = {"folds": folds, "sample_weight": rows.weights}
+        scaled = scaler(x)(x).numpy()
+        best = job.search(
+            "extractor", probe, scaled, rows.labels, oracle="wwo", trials=12, **settings
+        )
+        return Extracted(best, folds, x, x, keras.layers.Identity())
+
+    def _fine_tuned(self, rows: Rows, x: np.ndarray, job: Job) -> Extracted:
+        epochs = self.tune_epochs or (20 if self.paper else 5)
+        seed, y, weights = job.seed_for("extractor"), rows.labels, rows.weights
+        top = TopBlocks(x.shape[1:], len(rows.classes), epochs, self.weights, seed)
+        folds = rows.folds[:1]
+        settings: dict[str, Any] = {"folds": folds, "sample_weight": weights}
+        trials = 40 if self.paper else 4
+        best = job.search("extractor", top, x, y, oracle="wwo", trials=trials, **settings)
+
+        def tuned(name: str, own: np.ndarray) -> keras.Model:
+            sizes = {"epochs": epochs, "batch_size": best["batch_size"]}
+            return train(job, name, lambda: top.build(best), x, y, weights, own, **sizes)
+
+        searched = extract(tuned("extractor-inner", folds[0][0]), x)
+        extractor = tuned("extractor-final", np.arange(len(y)))
+        return Extracted(best, folds, searched, extract(extractor, x), extractor)
+
+
+ENTRY = IdlCcdc

@@ -1,0 +1,67 @@
+"""Fine-tuning EfficientNet-B0's top blocks, on cached maps from the blocks below."""
+
+from typing import Any
+
+import keras
+import keras_tuner
+import numpy as np
+
+from oncozoo.rows import Folds
+from oncozoo.vision.backbone import BLOCKS, Backbone
+from oncozoo.vision.encoders import Weights
+from oncozoo.vision.pipeline import batches
+from oncozoo.vision.training import FEATURES
+
+TOP = 5  # the last convolution and the four blocks before it, which all work at a 32nd of the size
+FIRST = BLOCKS - TOP
+
+
+class TopBlocks(keras_tuner.HyperModel):
+    """Takes the output of `map_encoder(FIRST)`. Batch normalisation stays as ImageNet left it."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        classes: int,
+        epochs: int = 10,
+        weights: Weights = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.shape, self.classes, self.epochs = shape, classes, epochs
+        self.weights, self.seed = weights, seed
+
+    def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
+        thaw = BLOCKS - hp.Int("unfrozen_blocks", 1, TOP)
+        rate = hp.Float("learning_rate", 3e-5, 1e-3, sampling="log", default=3e-4)
+        hp.Choice("batch_size", [16, 32])
+        x = maps = keras.Input(self.shape)
+        if thaw > FIRST:
+            x = Backbone(FIRST, thaw, self.weights)(x)
+        x = Backbone(thaw, BLOCKS, self.weights, trainable=True)(x)
+        x = keras.layers.GlobalAveragePooling2D(name=FEATURES)(x)
+        x = keras.layers.Dropout(hp.Float("dropout", 0.0, 0.7, default=0.3))(x)
+        model = keras.Model(maps, keras.layers.Dense(self.classes, "softmax")(x))
+        model.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")
+        return model
+
+    def fit(
+        self,
+        hp: keras_tuner.HyperParameters,
+        model: keras.Model,
+        x: np.ndarray,
+        y: np.ndarray,
+        *,
+        folds: Folds | None = None,
+        sample_weight: np.ndarray | None = None,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """Validates on the first of `folds`, or on Keras's `validation_data`."""
+        rows, size = None, hp["batch_size"]
+        if folds:
+            rows, held = folds[0]
+            kwargs["validation_data"] = batches(x, y, size, rows=held, weights=sample_weight)
+        data = batches(x, y, size, rows=rows, weights=sample_weight, seed=self.seed)
+        epochs = kwargs.pop("epochs", self.epochs)
+        settings = {"verbose": 0, "shuffle": False, "validation_freq": epochs, **kwargs}
+        return model.fit(data, epochs=epochs, **settings)

@@ -1,0 +1,49 @@
+"""tf.data batches from encoded images, which may be mapped from disk."""
+
+import numpy as np
+import tensorflow as tf
+
+
+def batches(
+    values: np.ndarray,
+    labels: np.ndarray,
+    size: int,
+    *,
+    rows: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    seed: int | None = None,
+    augment: bool = False,
+) -> tf.data.Dataset:
+    """Batches of (values, labels, weights) at `rows`. Only a few are in memory at a time.
+
+    With a `seed` they are for training: each pass has a new order, and with `augment` each batch
+    of square images takes one of the eight turns and mirrorings. Without one they are as given.
+    """
+    if augment and seed is None:
+        raise ValueError("Only training batches are augmented: pass a seed.")
+    rows = np.arange(len(labels)) if rows is None else rows
+    weights = np.ones(len(labels)) if weights is None else weights
+
+    def fetch(index: tf.Tensor, label: tf.Tensor, weight: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        x = tf.numpy_function(lambda i: np.asarray(values[i]), [index], values.dtype, False)
+        return tf.ensure_shape(x, (None, *values.shape[1:])), label, weight
+
+    data = tf.data.Dataset.from_tensor_slices((rows, labels[rows], weights[rows].astype("float32")))
+    if seed is not None:
+        data = data.shuffle(len(rows), seed)
+    data = data.batch(size).map(fetch, num_parallel_calls=2)
+    if augment:
+        draws = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
+        data = tf.data.Dataset.zip(data, draws).map(_turned, num_parallel_calls=2)
+    return data.apply(tf.data.experimental.assert_cardinality(-(-len(rows) // size))).prefetch(2)
+
+
+def _turned(batch: tuple[tf.Tensor, ...], draw: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    x, *rest = batch
+    if draw % 2 == 1:
+        x = tf.reverse(x, [1])
+    if draw // 2 % 2 == 1:
+        x = tf.reverse(x, [2])
+    if draw // 4 % 2 == 1:
+        x = tf.transpose(x, (0, 2, 1, 3))
+    return x, *rest
