@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -68,14 +69,19 @@ class Sheet:
         """A new samples-by-columns array, copied in cache-sized strips. Sample -1 is all NaN."""
         rows, columns, source = self.rows[samples], self.columns[columns], self.cells.numbers
         values = np.empty((len(rows), len(columns)), np.float32)
-        if source.flags.c_contiguous:
-            step = max(1, 2**17 // max(source.shape[1], 1))
-            for i in range(0, len(rows), step):
-                values[i : i + step] = source[rows[i : i + step]].take(columns, axis=1)
-        else:
-            step = max(64, 2**17 // len(source))
-            for j in range(0, len(columns), step):
-                values[:, j : j + step] = source.T[columns[j : j + step]].take(rows, axis=1).T
+        down = source.flags.c_contiguous
+        step = max(1, 2**17 // source.shape[1]) if down else max(64, 2**17 // len(source))
+
+        def copy(start: int) -> None:
+            part = slice(start, start + step)
+            if down:
+                values[part] = source[rows[part]].take(columns, axis=1)
+            else:
+                values[:, part] = source.T[columns[part]].T[rows]
+
+        starts = range(0, len(rows) if down else len(columns), step)
+        with ThreadPoolExecutor(2) as pool:
+            list((pool.map if values.size > 2**22 else map)(copy, starts))
         values[samples < 0] = np.nan
         return values
 
@@ -129,8 +135,10 @@ def _numbered(count: int) -> Ids:
 
 
 def _titled(titles: list[str], notes: list[str]) -> list[str]:
-    if repeated := [name for name, n in Counter(titles).items() if n > 1 and name]:
-        notes.append(f"repeated names get .1, .2 and so on: {listed(repeated, 4)}")
+    if len(set(titles)) == len(titles):
+        return titles
+    repeated = [name for name, n in Counter(titles).items() if n > 1]
+    notes.append(f"repeated names get .1, .2 and so on: {listed(repeated, 4)}")
     return names.unique(titles)
 
 

@@ -1,10 +1,8 @@
 """Delimited text, read in blocks on two threads while a third unzips."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +14,7 @@ from typing import TextIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from isal import igzip, isal_zlib
 
 from oncozoo.datasets import limits
 from oncozoo.datasets.errors import InputError
@@ -23,7 +22,7 @@ from oncozoo.datasets.formats.grid import Cells, Grid, block, stacked, wanted
 from oncozoo.datasets.formats.layout import Layout, Row, is_comment, records, sniff
 from oncozoo.datasets.words import counted
 
-BLOCK = 2**20  # characters
+BLOCK = 2**19  # characters
 HEAD_LINES = 200
 THREADS = 2
 _PROSE = re.compile(r"^[^\t,;]*[A-Za-z:] [A-Za-z]")
@@ -51,7 +50,7 @@ class Text:
     def head(self) -> list[str]:
         """The next lines, left unread."""
         size = sum(map(len, self.ahead))
-        while len(self.ahead) < HEAD_LINES and (size < BLOCK // 4 or len(self.ahead) < 12):
+        while len(self.ahead) < HEAD_LINES and (size < BLOCK // 8 or len(self.ahead) < 12):
             if not (line := self._readline()):
                 break
             self.ahead.append(line)
@@ -82,7 +81,7 @@ def opened(path: Path) -> Iterator[Text]:
     try:
         with path.open("rb") as raw:
             size = max(path.stat().st_size, 1)
-            binary = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+            binary = igzip.open(raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
             stream = io.TextIOWrapper(binary, encoding="utf-8-sig")
             yield Text(stream, str(path), lambda: raw.tell() / size if raw.seekable() else 1.0)
     except UnicodeDecodeError as error:
@@ -90,7 +89,7 @@ def opened(path: Path) -> Iterator[Text]:
             f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', xlsx or Parquet; unpack it first "
             "if it is an archive."
         ) from error
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
         raise InputError(f"{path} is a damaged or unfinished gzip file. Fetch it again.") from error
     except csv.Error as error:
         raise InputError(f"{path} has a quote that is never closed. Close or remove it.") from error
@@ -140,7 +139,7 @@ def _regular(chunk: str, layout: Layout) -> pa.Array | None:
         return None
     offsets = np.arange(1, -len(ends), -1, dtype=np.int32)
     offsets[0] = 0
-    offsets[1:] += ends
+    np.add(offsets[1:], ends, out=offsets[1:], dtype=np.int32, casting="unsafe")
     kept = pa.py_buffer(np.packbits(~cuts, bitorder="little"))
     data = pa.array(raw).filter(pa.Array.from_buffers(pa.bool_(), len(raw), [None, kept]))
     return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), data.buffers()[1])
@@ -209,6 +208,9 @@ def read_text(
     verbatim = wanted(layout.header, named) if layout.header else np.zeros(width, bool)
     verbatim[0] = True
     line_numbers = [np.empty(0, int)]
+    # Once glibc has freed an array this large, it keeps the blocks' scratch memory for reuse.
+    # Otherwise it returns it after every block, and page faults take a third of the time.
+    np.empty(16 * BLOCK, np.uint8)
 
     def work(piece: str | list[Row], lines: np.ndarray) -> tuple[Cells, np.ndarray]:
         flat, lines = _cells(piece, lines, layout, text.name)

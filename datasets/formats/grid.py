@@ -14,7 +14,20 @@ from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.numbers import MISSING, Mark, parse, spelled
 
 Rows = Literal["samples", "features"]
+_PATIENT_WORDS = (
+    "patient",
+    "pat_id",
+    "case",
+    "subj",
+    "partic",
+    "indiv",
+    "donor",
+    "person",
+    "pt_id",
+    "mrn",
+)
 TEXT_CELL_BYTES = 120
+SLAB = 2**24  # cells; only the pages that are written take memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +134,11 @@ def block(flat: pa.Array, verbatim: np.ndarray, mark: Mark, named: frozenset[str
     values, flat_words = parse(flat, mark, slow)
     words = flat_words.reshape(-1, width)
     keep = words | verbatim
-    keep[wanted(flat.take(starts).to_pylist(), named) & (values[starts] != values[starts])] = True
+    stubs = flat.take(starts).to_pylist()
+    joined = "\n".join(stubs).lower()
+    hints = (*_PATIENT_WORDS, *(key.partition("_")[0] for key in named))
+    if any(hint in joined for hint in hints):  # most blocks hold only genes
+        keep[wanted(stubs, named) & np.isnan(values[starts])] = True
     # Numbers among words are categories such as "01", whichever way the table lies.
     if (inner := words & ~verbatim).any():
         down, across = inner.any(axis=0), inner.any(axis=1)
@@ -140,13 +157,23 @@ def block(flat: pa.Array, verbatim: np.ndarray, mark: Mark, named: frozenset[str
 
 
 def stacked(blocks: Iterable[Cells], width: int, name: str) -> Cells:
-    """The blocks, one under another. The numbers grow in place and are never held twice."""
-    numbers, height, texts = bytearray(), 0, 0
+    """The blocks, one under another. The numbers wait in slabs, so they are never held twice."""
+    slabs = [np.empty((max(1, SLAB // width), width), np.float32)]
+    sizes, height, texts = [0], 0, 0
     kept = [(np.empty(0, int), np.empty(0, int), np.empty(0, object), np.empty(0, bool))]
     for cells in blocks:
-        numbers += cells.numbers.tobytes()
+        count = len(cells.numbers)
+        if sizes[-1] + count > len(slabs[-1]):
+            slabs.append(np.empty((max(count, SLAB // width), width), np.float32))
+            sizes.append(0)
+        slabs[-1][sizes[-1] : sizes[-1] + count] = cells.numbers
+        sizes[-1] += count
         kept.append((cells.rows + height, cells.columns, cells.texts, cells.is_word))
-        height, texts = height + len(cells.numbers), texts + len(cells.texts)
+        height, texts = height + count, texts + len(cells.texts)
         limits.check_cells(f"The text in {name}", texts, TEXT_CELL_BYTES)
-    array = np.frombuffer(numbers, np.float32).reshape(height, width)
-    return Cells(array, *(np.concatenate(part) for part in zip(*kept, strict=True)))
+    numbers = slabs.pop()[:height] if len(slabs) == 1 else np.empty((height, width), np.float32)
+    while slabs:
+        size = sizes.pop()
+        numbers[height - size : height] = slabs.pop()[:size]
+        height -= size
+    return Cells(numbers, *(np.concatenate(part) for part in zip(*kept, strict=True)))

@@ -196,5 +196,5 @@ def sniff(lines: list[str], name: str, named: frozenset[str], delimiter: str = "
         skip = ends[start + extra]
     values = rows[start + (header is not None) :]
     cells = (cell.strip() for row in values for cell in row[:: max(1, width // LOOKED_AT)])
-    mark = decimal_mark(islice(cells, 4000), delimiter)
+    mark = decimal_mark(islice(cells, 2000), delimiter)
     return Layout(delimiter, mark, header, skip, start, margin, width + margin)

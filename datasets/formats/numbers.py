@@ -81,8 +81,13 @@ def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np
     if mark == ",":
         data = pa.py_buffer(data.to_pybytes().translate(_SWAP_BYTES))
     raw = np.frombuffer(data, np.uint8)
-    first = raw.take(offsets[:-1], mode="clip")
-    plain = filled & (first >= ord("-")) & (first <= ord("9"))
+    letters = raw[: offsets[-1]] > ord("9")
+    doubtful: slice | np.ndarray = slice(None)
+    if np.count_nonzero(letters) < len(cells) // 16:  # then only cells with one need a look
+        doubtful = offsets.searchsorted(np.flatnonzero(letters).astype(np.int32), "right") - 1
+    first = raw.take(offsets[:-1][doubtful], mode="clip")
+    plain = filled
+    plain[doubtful] &= (first >= ord("-")) & (first <= ord("9"))
     plain[slow] = False
 
     def only(valid: np.ndarray) -> pa.Array:
