@@ -12,6 +12,7 @@ import numpy as np
 from search_report import markdown
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_limits
 
 from oncozoo import datasets
 from oncozoo.oracles.neighbours import Folds, NeighbourError
@@ -50,6 +51,8 @@ def fitness_row(name: str, table: Table, repeats: int) -> list[object]:
     masks = np.random.default_rng(0).random((repeats, table[0].shape[1])) < 0.5
     error = NeighbourError(*table)
     (ours, found), (peer, expected) = timed(error, masks), timed(partial(peer_error, table), masks)
+    with threadpool_limits(1):  # the peer gets the faster of one thread and all
+        peer = min(peer, timed(partial(peer_error, table), masks)[0])
     tracemalloc.start()
     error(masks[0])
     peak = tracemalloc.get_traced_memory()[1] / 1e6
@@ -73,7 +76,7 @@ def main() -> None:
     rows = [
         fitness_row("prostate, 102 x 2,135", prostate, 100),
         fitness_row("1,000 x 256", made_up(1000, 256), 50),
-        fitness_row("20,000 x 256", made_up(20_000, 256), 3),
+        fitness_row("20,000 x 256", made_up(20_000, 256), 2),
     ]
     head = ["Table", "Ours, ms", "`cross_val_score`, ms", "Ratio", "Our peak, MB", "Largest gap"]
     markdown("Fitness of a mask that keeps half of the features", head, rows)

@@ -1,8 +1,9 @@
 """Our searches and their peers behind one call, run on one thread in each of two processes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ from search_problems import TABLES, Problem, Values, function, grid, table
 from threadpoolctl import threadpool_limits
 
 from oncozoo.oracles.optimisers import OPTIMISERS
+from oncozoo.oracles.optimisers.random import RandomSearch
 from oncozoo.oracles.search import Search, default_batch_size
 from oncozoo.oracles.space import Dimension, Space
+from oncozoo.oracles.storage import Journal
 
 #: mealpy's class for each of our optimisers that it has. Its "CSA" is cuckoo search.
 MEALPY = {
@@ -28,6 +31,12 @@ MEALPY = {
 }
 
 
+class NoRule(RandomSearch):
+    """The screen alone: it chooses among uniform draws. Its name in a `Run` is "uniform"."""
+
+    screenable = True
+
+
 class Run(NamedTuple):
     """`method` is a name and, optionally, "batches", "printed", "optuna" or "mealpy"."""
 
@@ -39,7 +48,8 @@ class Run(NamedTuple):
 
 
 def ours(name: str, how: str, problem: Problem, seed: int, trials: int) -> list[Values]:
-    search = Search(problem.space, OPTIMISERS[name], trials, seed, screen=how != "printed")
+    rule = NoRule if name == "uniform" else OPTIMISERS[name]
+    search = Search(problem.space, rule, trials, seed, screen=how != "printed")
     batch = default_batch_size(trials) if how == "batches" else 1
     tried = []
     while search.asked < trials:
@@ -87,11 +97,11 @@ def with_optuna(name: str, problem: Problem, seed: int, trials: int) -> list[Val
 
 
 def with_mealpy(name: str, problem: Problem, seed: int, trials: int) -> list[Values]:
-    """With our population and box, and a schedule that ends with the budget."""
+    """In our box, with 10 agents (20 in a long run) and a schedule that ends with the budget."""
     import mealpy
 
     size = problem.space.size
-    agents = 2 * (OPTIMISERS[name](size, trials).size // 2)
+    agents = 10 if trials <= 100 else 20
     module, kind = MEALPY[name].split(".")
     tried: list[Values] = []
 
@@ -108,7 +118,7 @@ def with_mealpy(name: str, problem: Problem, seed: int, trials: int) -> list[Val
 
 
 def errors(run: Run) -> np.ndarray:
-    """After each trial, the error of the configuration that looks best so far."""
+    """The error of the configuration that looks best, half way and at the end."""
     if run.problem in TABLES:
         problem = table(run.problem, run.seed, run.noisy)
     else:
@@ -120,8 +130,8 @@ def errors(run: Run) -> np.ndarray:
     else:
         tried = ours(name, how, problem, run.seed, run.trials)
     losses = np.array([problem.loss(values) for values in tried])
-    truth = np.array([problem.error(values) for values in tried])
-    return truth[[np.argmin(losses[: count + 1]) for count in range(run.trials)]]
+    marks = (run.trials // 2, run.trials)
+    return np.array([problem.error(tried[np.argmin(losses[:count])]) for count in marks])
 
 
 def _one_thread() -> None:
@@ -129,7 +139,25 @@ def _one_thread() -> None:
     threadpool_limits(1)
 
 
-def run_all(runs: Iterable[Run]) -> dict[Run, np.ndarray]:
-    todo = list(dict.fromkeys(runs))
-    with ProcessPoolExecutor(2, initializer=_one_thread) as pool:
-        return dict(zip(todo, pool.map(errors, todo), strict=True))
+class Results(ProcessPoolExecutor):
+    """Runs each search once. Every run is seeded, so a kept result is as good as a new one."""
+
+    def __init__(self, keep: Path | None) -> None:
+        super().__init__(2, initializer=_one_thread)
+        self._journal = Journal(keep) if keep else None
+        kept = self._journal.read() if self._journal else []
+        self._known = {Run(*record["run"]): record["errors"] for record in kept}
+
+    def errors(
+        self, method: str, problems: Sequence[str], seeds: int, trials: int, noisy: bool = False
+    ) -> np.ndarray:
+        """By problem, by seed, and half way or at the end."""
+        runs = [
+            Run(method, name, seed, trials, noisy) for name in problems for seed in range(seeds)
+        ]
+        todo = [run for run in runs if run not in self._known]
+        for run, found in zip(todo, self.map(errors, todo), strict=True):
+            self._known[run] = found.tolist()
+            if self._journal:
+                self._journal.append({"run": run, "errors": found.tolist()})
+        return np.reshape([self._known[run] for run in runs], (len(problems), seeds, 2))

@@ -11,6 +11,8 @@ from oncozoo.oracles.space import Dimension
 class HyperParameters(keras_tuner.HyperParameters):
     """KerasTuner's container, made cheap to copy and repeatable. It notes which names are read."""
 
+    values: dict[str, Any]
+
     def __init__(self) -> None:
         super().__init__()
         self.read: set[str] = set()
@@ -36,6 +38,8 @@ class HyperParameters(keras_tuner.HyperParameters):
 
     def _retrieve(self, hp: Any) -> Any:
         self.read.add(hp.name)
+        if hp.name not in self.values and self.is_active(hp):
+            self.values[hp.name] = hp.default
         return super()._retrieve(hp)
 
     def ensure_active_values(self) -> None:

@@ -119,12 +119,13 @@ class Ledger:
         values = container.values
         # A parameter found in mid-search, such as the width of a third layer, has no condition
         # to say when it is in use. It is inactive in a trial that never asked for it.
-        if read := getattr(trial.hyperparameters, "read", None):
+        completed = trial.status == TrialStatus.COMPLETED
+        if completed and (read := getattr(trial.hyperparameters, "read", None)):
             values = {k: v for k, v in values.items() if k in read or k in self._declared_early}
         return {
             "id": trial.trial_id,
             "values": values,
-            "score": trial.score if trial.status == TrialStatus.COMPLETED else None,
+            "score": trial.score if completed else None,
             "step": trial.best_step,
             "metrics": trial.metrics.get_config(),
             "message": trial.message,

@@ -25,6 +25,8 @@ from oncozoo.oracles.storage import Journal, ResumeError
 
 JOURNAL = "search.jsonl"
 WEIGHTS = ("checkpoint.weights.h5", "model.pickle")  # as Tuner and SklearnTuner name them
+#: Failures in a row that end a search with no `max_trials`.
+ENDLESS_FAILURES = 50
 
 
 def _from_ledger(read: Any) -> Any:
@@ -40,7 +42,7 @@ class SwarmOracle(keras_tuner.Oracle):
             max_retries_per_trial: as for any `keras_tuner.Oracle`.
         seed: any whole number from 0. None draws one, which a resumed search keeps.
         screen: whether a Gaussian process chooses among many moves. False is the printed rule.
-        max_consecutive_failed_trials: stop after this many failures in a row. None never does.
+        max_consecutive_failed_trials: stop after this many failures in a row.
         keep_weights: how many of the best trials keep their weights on disk. None keeps all.
         lease: seconds after which a silent worker's trial is given out again. By default, three
             times the slowest trial so far.
@@ -82,6 +84,7 @@ class SwarmOracle(keras_tuner.Oracle):
         self._leases = Leases(lease)
         self._folder: Path | None = None
         self._ledger: Ledger | None = None
+        self._declared = self.hyperparameters  # the space as it was before any trial
         self._failures = 0
 
     @property
@@ -136,7 +139,8 @@ class SwarmOracle(keras_tuner.Oracle):
         return [trial for trial, holders in unfinished if not holders & alive][:1]
 
     def _given_up(self) -> bool:
-        return self._failures >= (self.max_consecutive_failed_trials or math.inf)
+        usual = math.inf if self.max_trials else ENDLESS_FAILURES
+        return self._failures >= (self.max_consecutive_failed_trials or usual)
 
     # Taking results back.
 
@@ -249,16 +253,18 @@ class SwarmOracle(keras_tuner.Oracle):
             "objective": objectives.describe(self.objective),
             "maximise": self.objective.direction == "max",
             "budget": self.max_trials or 100,
-            "space": hps.describe(hps.parents_first(self.hyperparameters.space)),
+            "space": hps.describe(hps.parents_first(self._declared.space)),
         }
         self._ledger = Ledger(header, self.optimiser, events, journal)
         self.seed = self._ledger.header["seed"]
+        self.hyperparameters = self._declared.copy()
         self.hyperparameters.merge(self._ledger.parameters, overwrite=False)
         self._leases.held.clear()
 
     def _set_project_dir(self, directory: Any, project_name: str) -> None:
         super()._set_project_dir(directory, project_name)
-        self._folder, self._ledger = Path(directory, project_name).absolute(), None
+        self._folder = Path(directory, project_name).absolute()
+        self.reload()
         # A stock tuner rewrites its own file in place, so a kill can leave it empty; and when it
         # finds the file it skips declaring its space, which would hide a change. One that holds
         # no state is better gone: the journal alone decides what is resumed.
@@ -275,13 +281,13 @@ class SwarmOracle(keras_tuner.Oracle):
                         for name in (*WEIGHTS, "build_config.json"):
                             (folder / name).unlink(missing_ok=True)
                 (self._folder / JOURNAL).unlink()
-            self._ledger = None
+            self.reload()
 
     def save(self) -> None:
         """Nothing is left to do: each event is written as it happens."""
 
     def reload(self) -> None:
-        self._ledger = None
+        self._ledger, self.hyperparameters = None, self._declared
 
     def get_state(self) -> dict[str, Any]:
         return {"events": copy.deepcopy(self.ledger.events)}

@@ -11,8 +11,6 @@ from oncozoo.oracles.space import Space
 from oncozoo.oracles.threads import one_thread
 from oncozoo.oracles.tried import Columns, Tried
 
-#: A screened search opens with this many of the optimiser's first positions.
-FIRST = 8
 #: The surrogate sees at most this many results: the best, and the latest quarter.
 MEMORY = 128
 #: How many repeats a printed optimiser has answered from memory before its move is nudged.
@@ -61,7 +59,8 @@ class Search:
 
     def _begin(self) -> None:
         seed = [self.seed, 0, self.space.size]
-        population = FIRST if self.screened else None
+        # A screened search opens with 4 to 8 of the optimiser's own first positions.
+        population = default_batch_size(max(self.budget, 20)) if self.screened else None
         self.optimiser = self._rule(self.space.size, self.budget, seed, population)
         self._moves: dict[int, Move] = {}
         self._screen = None

@@ -155,7 +155,10 @@ class Space:
         return snapped
 
     def keys(self, configurations: np.ndarray) -> list[bytes]:
-        return [row.tobytes() for row in configurations]
+        if not configurations.size:
+            return [b""] * len(configurations)
+        rows = np.ascontiguousarray(configurations)
+        return rows.view(f"V{rows[0].nbytes}").ravel().tolist()
 
     def features(self, configurations: np.ndarray) -> np.ndarray:
         """What the surrogate sees: positions about 0, categories one-hot, 0 when inactive."""

@@ -1,6 +1,7 @@
 """The Gaussian processes that rate moves."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -173,7 +174,7 @@ class GaussianProcess:
             g = (inverse - np.outer(alpha, alpha)) / 2  # the gradient by the covariance
             h = g * slope * (signal * 10 / 3)
             nudged = (_warp(gaps, *(theta[-2:] + 1e-5 * axis)) for axis in np.eye(2))
-            gradient = [
+            gradient: list[Any] = [
                 np.bincount(self._owners, h.sum(axis=1) @ (a * a) - (a * (h @ a)).sum(axis=0)),
                 np.bincount(self._groups, (b * (g @ b)).sum(axis=0)),
                 [signal * np.vdot(g, matern), noise * g.trace(), extra * g.diagonal() @ badness],

@@ -83,13 +83,11 @@ class Tuner(keras_tuner.Tuner):
             self._search_in_batches(args, kwargs)
         else:
             # Each trial ends with a collection, which need not walk all of TensorFlow.
-            frozen = gc.get_freeze_count()
             gc.freeze()
             try:
                 super().search(*args, **kwargs)
             finally:
-                if not frozen:
-                    gc.unfreeze()
+                gc.unfreeze()
         if not self._is_worker():
             self._report_failures()
 

@@ -1,6 +1,7 @@
 """What every optimiser shares: a swarm in the box [-1, 1]^D, and the ask/tell loop."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -36,7 +37,7 @@ class Optimiser:
     screenable: ClassVar[bool] = True
     #: Whether the screen lets the best-rated moves breed once before it chooses.
     rehearses: ClassVar[bool] = False
-    #: The default population, as a multiple of the budget's square root.
+    #: The default population, as a multiple of the budget's square root (at most 20).
     agents_per_root: ClassVar[float] = 1.0
 
     def __init__(
@@ -45,7 +46,8 @@ class Optimiser:
         self.dimensions = dimensions
         self.budget = budget
         self.rng = np.random.default_rng(seed)
-        self.size = population or max(round(self.agents_per_root * min(budget**0.5, 20)), 4)
+        fitting = min(self.agents_per_root * min(budget**0.5, 20), budget / 8)
+        self.size = population or max(round(fitting), 4)
         self.spent = 0
         self.x = self.scatter(self.size)
         self.f = np.full(self.size, np.inf)
@@ -117,6 +119,13 @@ class Optimiser:
 
     def normal(self, count: int) -> np.ndarray:
         return self.rng.standard_normal((count, self.dimensions))
+
+    def orbit(self, count: int, chaos: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`count` rows, each the image of the one before under a map of [0, 1]."""
+        rows = [self.rng.random(self.dimensions)]
+        for _ in range(count):
+            rows.append(chaos(rows[-1]))
+        return 2 * np.array(rows[1:]) - 1
 
     def pick(self, choices: int, count: int) -> np.ndarray:
         """`count` indices below `choices`."""

@@ -13,7 +13,7 @@ class BeeColony(Optimiser):
     source that keeps failing."""
 
     title = "artificial bee colony"
-    agents_per_root = 0.5  # half of the colony has a source
+    agents_per_root = 0.3  # food sources, with two bees each
 
     @property
     def limit(self) -> int:

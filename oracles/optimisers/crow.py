@@ -12,6 +12,7 @@ class Crow(Optimiser):
     """A crow follows another to its best place (`x`), unless noticed and led astray."""
 
     title = "crow search"
+    agents_per_root = 0.4
     flight, awareness = 2.0, 0.1
 
     def prepare(self) -> None:

@@ -15,6 +15,7 @@ class Ebola(Optimiser):
     """Only newly infected agents move, on a spiral around the best."""
 
     title = "Ebola optimisation search"
+    agents_per_root = 0.8
     quarantine, contact, recovery, death = 0.1, 0.1, 0.5, 0.25
     short_range, long_range = 0.1, 0.7
 
@@ -22,10 +23,11 @@ class Ebola(Optimiser):
         self.infected = np.zeros(len(self.x), dtype=bool)
 
     def generation(self) -> list[Move]:
-        fate = self.rng.random(len(self.x))
-        dead = self.infected & (fate >= self.recovery) & (fate < self.recovery + self.death)
+        fate = self.rng.random((2, len(self.x)))
+        self.infected &= fate[0] >= self.recovery
+        dead = self.infected & (fate[1] < self.death)
         self.x[dead], self.f[dead] = self.uniform(int(dead.sum())), np.inf
-        self.infected &= fate >= self.recovery + self.death
+        self.infected &= ~dead
         if not self.infected.any() or self.infected.all():
             self.infected = self.ranks() == 0
         active = max((self.rng.random(self.infected.sum()) >= self.quarantine).sum(), 1)

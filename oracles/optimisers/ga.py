@@ -11,6 +11,7 @@ class Genetic(Optimiser):
     """Tournaments of two, uniform crossover, genes reset at random, and one elite."""
 
     title = "genetic algorithm"
+    agents_per_root = 0.4
     crossover, mutation = 0.5, 0.15
 
     def generation(self) -> list[Move]:
@@ -20,7 +21,8 @@ class Genetic(Optimiser):
     def step(self, agents: np.ndarray, t: Any) -> np.ndarray:
         count = len(agents)
         a, b = self.pick(len(self.x), 4 * count).reshape(2, 2, count)
-        mother, father = self.x[np.where(self.f[a] <= self.f[b], a, b)]
+        winners: np.ndarray = np.where(self.f[a] <= self.f[b], a, b)
+        mother, father = self.x[winners[0]], self.x[winners[1]]
         crossed = self.rng.random((count, 1)) < self.crossover
         child = np.where(crossed & (self.rng.random(mother.shape) < 0.5), father, mother)
         # The printed rate would scramble a mask of thousands: at most two genes on average.

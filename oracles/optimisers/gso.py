@@ -68,8 +68,4 @@ class ChaoticGlowworm(Glowworm):
     title = "chaotic glowworm swarm optimisation"
 
     def scatter(self, count: int) -> np.ndarray:
-        y = self.rng.random(self.dimensions)
-        orbit = np.empty((count, self.dimensions))
-        for row in orbit:
-            row[:] = y = (2 * y + self.rng.random(self.dimensions) / count) % 1
-        return 2 * orbit - 1
+        return self.orbit(count, lambda y: (2 * y + self.rng.random(len(y)) / count) % 1)

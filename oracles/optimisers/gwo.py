@@ -11,6 +11,7 @@ class GreyWolf(Optimiser):
     """A wolf goes to the mean of three points, each circling one of the best three so far."""
 
     title = "grey wolf optimiser"
+    agents_per_root = 2.5
 
     def prepare(self) -> None:
         best = np.argsort(self.f, kind="stable")[:3]

@@ -39,9 +39,8 @@ class ChaoticInvasiveWeed(InvasiveWeed):
     title = "chaotic invasive weed optimisation"
 
     def scatter(self, count: int) -> np.ndarray:
-        y = self.rng.random(self.dimensions)
-        orbit = np.empty((count, self.dimensions))
-        for row in orbit:
+        def logistic(y: np.ndarray) -> np.ndarray:
             y = np.where(y % 0.25 == 0, 0.3, y)  # multiples of 1/4 fall on a fixed point
-            row[:] = y = 4 * y * (1 - y)
-        return 2 * orbit - 1
+            return 4 * y * (1 - y)
+
+        return self.orbit(count, logistic)

@@ -11,6 +11,7 @@ class ParticleSwarm(Optimiser):
     """A particle keeps some speed, and is drawn to its own best place (`x`) and the swarm's."""
 
     title = "particle swarm optimisation"
+    agents_per_root = 1.5
     own_pull, social_pull = 1.4, 1.6
     first_inertia, last_inertia = 0.7, 0.1
     top_speed = 0.2 * WIDTH

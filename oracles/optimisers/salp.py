@@ -12,6 +12,7 @@ class Salp(Optimiser):
     """The front half of a chain scatters around the best; the rest follow the one ahead."""
 
     title = "salp swarm"
+    agents_per_root = 0.45
 
     def generation(self) -> list[Move]:
         agents = np.arange(len(self.x))

@@ -11,6 +11,7 @@ class Whale(Optimiser):
     """A whale circles the best or, early on, any other; or else spirals in on the best."""
 
     title = "whale optimisation"
+    agents_per_root = 2.5
 
     def step(self, agents: np.ndarray, t: Any) -> np.ndarray:
         x = self.x[agents]

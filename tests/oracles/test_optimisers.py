@@ -134,14 +134,14 @@ def test_a_bat_flies_and_a_salp_follows():
 
 
 #: Median error on a 10-D sphere in unit-cube units after 1,000 evaluations. Random search: 0.2.
-CEILINGS = {"alo": 3e-3, "gwo": 1e-2, "iwo": 4e-3, "ciwo": 4e-3, "wwo": 4e-3, "eosa": 1e-5}
+CEILINGS = {"alo": 3e-3, "gwo": 1e-3, "iwo": 4e-3, "ciwo": 4e-3, "wwo": 4e-3, "eosa": 1e-5}
 CEILINGS |= {"gso": 0.3, "cgso": 0.3, "woa": 0.16, "random": 0.3}
 
 
 @pytest.mark.parametrize("name", OPTIMISERS)
 def test_a_shifted_sphere(name):
     errors = []
-    for seed in range(5):
+    for seed in range(41 if name in ("alo", "gwo", "eosa") else 7):  # those near their ceilings
         centre = np.random.default_rng([seed, 7]).uniform(-0.7, 0.7, 10)
         optimiser = OPTIMISERS[name](10, 1000, seed)
         for _ in range(1000):

@@ -51,6 +51,13 @@ def test_a_stock_tuner_resumes_whatever_became_of_its_own_file(own_file, tmp_pat
     assert searched(tuner) == expected
 
 
+def test_an_oracle_that_found_parameters_can_serve_a_new_tuner(tmp_path):
+    oracle = EvolutionOracle(max_trials=9, seed=0)
+    first = searched(batched(oracle, layered, tmp_path))
+    assert any("w2" in values for values in first)
+    assert searched(batched(oracle, layered, tmp_path)) == first
+
+
 def test_a_larger_budget_continues(tmp_path):
     first = searched(batched(EvolutionOracle(max_trials=9, seed=0), bowl, tmp_path))
     tuner = batched(EvolutionOracle(max_trials=30, seed=0), bowl, tmp_path)
