@@ -5,15 +5,12 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import oncozoo
-
-if TYPE_CHECKING:
-    from oncozoo.datasets import Cohort
 
 app = typer.Typer(
     help=oncozoo.__doc__,
@@ -41,7 +38,7 @@ Keep = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Use a column that was left out by default.")
 ]
 Orientation = Annotated[
-    str | None, Option(metavar="samples|features", help="What the rows are, where that is unclear.")
+    str | None, Option(metavar="WAY", help="samples-in-rows or features-in-rows, if unclear.")
 ]
 Time = Annotated[
     str | None, Option(metavar="COLUMN", help="Follow-up time; --label is then the status column.")
@@ -56,6 +53,9 @@ Paper = Annotated[bool, Option("--paper", help="The printed sizes and unscreened
 Set = Annotated[
     list[str] | None, Option("--set", metavar="OPTION=VALUE", help="Set an option of the entry.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")
+]
 
 
 def sources(data: list[str]) -> list[tuple[str | None, str]]:
@@ -65,18 +65,21 @@ def sources(data: list[str]) -> list[tuple[str | None, str]]:
     return [(m[1], m[2]) if m else (None, item) for m, item in zip(named, data, strict=True)]
 
 
-def options(settings: list[str] | None) -> dict[str, str]:
-    return {name: value for name, _, value in (item.partition("=") for item in settings or [])}
+def study(context: typer.Context) -> dict[str, Any]:
+    """The arguments that `fit` and `compare` share. What was read goes to standard error."""
+    from oncozoo.models import about
 
-
-def read_cohort(context: typer.Context) -> "Cohort":
-    """The cohort that a command's data options describe. What was read goes to standard error."""
     given = context.params
-    names = ("labels", "label", "group", "orientation", "time", "years")
+    about(given["entry"])
+    reading = ("labels", "label", "group", "orientation", "time", "years")
     lists = {name: tuple(given[name] or ()) for name in ("drop", "keep")}
-    cohort = oncozoo.datasets.read(sources(given["data"]), **{n: given[n] for n in names}, **lists)
+    cohort = oncozoo.datasets.read(
+        sources(given["data"]), **{n: given[n] for n in reading}, **lists
+    )
     print(cohort.summary(), file=sys.stderr)
-    return cohort
+    names = ("entry", "out", "trials", "folds", "seed", "paper", "scheduler")
+    options = {k: v for k, _, v in (item.partition("=") for item in given["set_"] or ())}
+    return {"cohort": cohort, "options": options, **{name: given[name] for name in names}}
 
 
 @app.command("list")
@@ -115,25 +118,44 @@ def fit(
     seed: Seed = 0,
     paper: Paper = False,
     set_: Set = None,
+    start: Annotated[
+        str | None, Option(metavar="MODEL", help="Fine-tune this preset or run's model.")
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Tune an entry, score it on held-out patients, and save it for serving."""
-    from oncozoo.models import about
+    shared = study(context)
+    command = shlex.join(["oncozoo", *sys.argv[1:]])
+    print(oncozoo.fit(**shared, oracle=oracle, start=start, command=command))
 
-    about(entry)
-    cohort = read_cohort(context)
-    run = oncozoo.fit(
-        entry,
-        cohort,
-        out,
-        oracle=oracle,
-        trials=trials,
-        folds=folds,
-        seed=seed,
-        paper=paper,
-        options=options(set_),
-        command=shlex.join(["oncozoo", *sys.argv[1:]]),
-    )
-    print(run)
+
+@app.command()
+def compare(
+    context: typer.Context,
+    entry: EntryName,
+    data: Data,
+    out: Out,
+    oracles: Annotated[str, Option(metavar="A,B", help="Random search is always added.")],
+    repeats: Annotated[int, Option(metavar="N", help="Runs of each oracle.")] = 10,
+    labels: Labels = None,
+    label: Label = None,
+    group: Group = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    orientation: Orientation = None,
+    time: Time = None,
+    years: Years = None,
+    trials: Trials = None,
+    folds: Folds = 5,
+    seed: Seed = 0,
+    paper: Paper = False,
+    set_: Set = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Compare oracles on one entry, at equal evaluations."""
+    shared = study(context)
+    names = oracles.lower().replace(",", " ").split()
+    print(oncozoo.compare(**shared, oracles=names, repeats=repeats))
 
 
 @app.command()
@@ -156,6 +178,10 @@ def export(
 def main() -> None:
     try:
         app(prog_name="oncozoo")
+    except SystemExit as ended:
+        if ended.code == 130:  # Typer's status for Ctrl-C
+            print("\nStopped. Repeat the command to resume.", file=sys.stderr)
+        raise
     except (ValueError, OSError) as error:
         from oncozoo.datasets import InputError
         from oncozoo.oracles.storage import ResumeError
