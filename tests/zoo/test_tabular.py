@@ -1,0 +1,104 @@
+import cohorts
+import keras
+import numpy as np
+import pytest
+from sklearn.feature_selection import f_classif
+from sklearn.linear_model import LogisticRegression
+
+from oncozoo import linear, scale
+from oncozoo.datasets import InputError, Table
+from oncozoo.inspection import tensors
+from oncozoo.rows import Rows
+from oncozoo.tabular import Features, strongest
+
+
+def rows_of(table):
+    count = len(table if isinstance(table, np.ndarray) else table.values)
+    return Rows.of(cohorts.of_arrays(np.arange(count) % 2, table=table), {})
+
+
+def in_model(features, rows):
+    inputs = rows.inputs()
+    model = keras.Model(inputs, features.keras(inputs))
+    found = model(tensors(rows.arrays(), model)).numpy()
+    np.testing.assert_array_equal(found, features.transform(rows))
+    return found
+
+
+def test_gaps_take_the_mean_and_a_constant_column_is_ignored():
+    training = np.array([[1, 5, np.nan], [3, 5, np.nan], [np.nan, 5, np.nan], [np.inf, 5, np.nan]])
+    features = Features.learn(rows_of(training), "table")
+    new = np.array([[4, 1e9, 1], [np.nan, 6, 2], [-np.inf, 0, 0], [1e30, 0, 0]])
+    assert in_model(features, rows_of(new)).tolist() == [[2], [0], [0], [5]]
+
+
+def test_a_table_with_nothing_that_varies_gives_zeros():
+    features = Features.learn(rows_of(np.ones((6, 3))), "table")
+    assert in_model(features, rows_of(np.full((2, 3), 9.0))).tolist() == [[0], [0]]
+
+
+def test_an_unlogged_table_gives_the_features_of_its_logarithm():
+    logged = np.random.default_rng(0).normal(9, 1, (50, 20))
+    found = [in_model(Features.learn(r, "table"), r) for r in map(rows_of, (logged, 2**logged))]
+    np.testing.assert_allclose(found[0], (logged - logged.mean(0)) / logged.std(0), atol=1e-4)
+    np.testing.assert_allclose(found[1], found[0], atol=1e-3)
+
+
+def test_text_ignores_case_and_keeps_no_rare_category():
+    def text(*words):
+        column = np.array(words, object)[:, None]
+        return rows_of(Table(np.empty((len(words), 0), "float32"), (), column, ("er",)))
+
+    features = Features.learn(text("Pos", "pos", "POS ", "neg", "neg", "neg", "Jane", ""), "table")
+    assert features.names.tolist() == ["er=neg", "er=pos"]
+    found = in_model(features, text("pOs", "", "unseen"))
+    yes, no = (4 / 3) ** 0.5, -((3 / 4) ** 0.5)
+    np.testing.assert_allclose(found, [[no, yes], [0, 0], [no, no]], atol=1e-6)
+
+
+def test_genes_rank_as_by_anova():
+    rng = np.random.default_rng(1)
+    x, y = rng.normal(1, 2, size=(40, 30)), np.arange(40) % 3
+    assert strongest(x, y, 30).tolist() == np.argsort(-f_classif(x, y)[0]).tolist()
+
+
+@pytest.mark.parametrize("width", [8, 300])
+def test_ridge_and_lasso_match_scikit_learn(width, monkeypatch):
+    monkeypatch.setattr(linear, "SMOOTHING", 0)
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=(90, width)).astype("float32")
+    y = (x[:, :3] + rng.normal(size=(90, 3))).argmax(axis=1)
+    ridge = linear.Ridge(x, y, 3, np.ones(90)).fit(0.01)
+    expected = LogisticRegression(C=1 / (0.01 * x.var(axis=0).sum() * 90), tol=1e-8).fit(x, y)
+    np.testing.assert_allclose(ridge.predict(x), expected.predict_proba(x), atol=2e-3)
+
+    lasso = linear.Lasso(x, y, 3, np.ones(90))
+    found = lasso.fit(0.4)
+    error = (found.predict(x) - np.eye(3)[y]) / 90
+    pull, used = x.T @ error / (0.4 * lasso.largest), found.kernel != 0
+    assert 0 < used.sum() < used.size  # the conditions of the optimum:
+    np.testing.assert_allclose(pull[used], -np.sign(found.kernel[used]), atol=0.05)
+    assert np.abs(pull[~used]).max() < 1.05
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_another_scale_is_refused_and_new_patients_are_not(seed):
+    rng = np.random.default_rng(seed)
+    logged = rng.uniform(4, 12, 300) + rng.normal(size=(80, 300)) * rng.uniform(0.2, 1.5, 300)
+    forms = {"logged": logged, "raw": 2**logged, "z": (logged - logged.mean(0)) / logged.std(0)}
+    for trained, x in forms.items():
+        known = scale.profile(Table.of(x[:50]))
+        for given, new in forms.items():
+            for part in (new[50:], new[50:51]):
+                if given == trained:
+                    scale.check("rna", Table.of(part * 1.2), known)
+                elif {trained, given} != {"logged", "z"}:
+                    with pytest.raises(InputError, match="'rna' is on another scale"):
+                        scale.check("rna", Table.of(part), known)
+
+
+def test_sparse_tables_and_single_outliers_pass_the_scale_check():
+    rng = np.random.default_rng(0)
+    x = np.hstack([rng.random((60, 20)) < 0.03, rng.normal(50, 5, (60, 3))])
+    new = np.r_[np.ones(20), 500, 50, np.nan][None]
+    assert scale.check("t", Table.of(new), scale.profile(Table.of(x))) is None
