@@ -93,7 +93,7 @@ def make_table(
     """These columns for these samples. Sample -1 is one that the sheet lacks."""
     columns = np.array(numeric, int)
     values = sheet.gather(samples, columns)
-    for j in np.flatnonzero(sheet.word_counts[columns]):
+    for j in np.flatnonzero(sheet.word_counts[columns]).tolist():
         values[:, j] = np.append(numbers_of(sheet, columns[j]), np.nan)[samples]
     for extreme in (np.fmax, np.fmin):
         if len(found := np.flatnonzero(np.isinf(extreme.reduce(values, axis=0, initial=0)))):

@@ -79,6 +79,13 @@ def _cuts(numbers: np.ndarray, labels: np.ndarray) -> bool:
     return int((ranked[1:] != ranked[:-1]).sum()) == classes - 1
 
 
+def _counts_up(numbers: np.ndarray) -> bool:
+    """A serial number, which gives the label away in a file sorted by class."""
+    return len(numbers) >= ENOUGH and bool(
+        (np.diff(numbers) > 0).all() & (numbers == np.round(numbers)).all()
+    )
+
+
 def _text_reason(text: np.ndarray, labels: np.ndarray) -> str:
     filled = text[text != ""]
     kinds = set(filled)
@@ -121,12 +128,14 @@ def choose(
             leave(names.matches(sheet.keys, names.STAGING + tnm), "restating the label")
         if stems := [re.escape(w) for w in label.split("_") if w and w not in _FILLER]:
             namesakes = names.matches(sheet.keys, rf"(.*_)?({'|'.join(stems)})(_.*)?")
-            for j in np.flatnonzero(namesakes & (reasons == "")):
+            for j in np.flatnonzero(namesakes & (reasons == "")).tolist():
                 # A gene such as ESR1 may well split ESR1_status: then the label was cut from it.
                 if _cuts(sheet.numbers(j)[rows], labels):
                     leave([j], "restating the label")
+    if not sheet.has_ids and sheet.columns[0] == 0 and _counts_up(sheet.numbers(0)):
+        leave([0], "identifiers")
     textual = np.zeros(len(reasons), bool)
-    for j in np.flatnonzero((sheet.word_counts > 0) & (reasons == "")):
+    for j in np.flatnonzero((sheet.word_counts > 0) & (reasons == "")).tolist():
         text = one_spelling(sheet.text(j))[rows]
         textual[j] = is_text(sheet, j)
         if textual[j] and (why := _text_reason(text, labels)):

@@ -89,7 +89,7 @@ class Ids:
     def informed_by(self, other: Self, index: np.ndarray) -> Self:
         """With the patients of the matching rows of `other`, which outrank a row's own name."""
         stated = np.append(other.patients, "")[index]
-        same = np.append(strings(other.sample_keys), None)[index] == strings(self.sample_keys)
+        same = strings([*other.sample_keys, None])[index] == strings(self.sample_keys)
         normal = self.normal | (np.append(other.normal, False)[index] & same)
         adopt = (stated != "") & (self.patients == "")
         return replace(self, patients=np.where(adopt, stated, self.patients), normal=normal)

@@ -150,7 +150,9 @@ def _bundle(part: Part, others: list[Part]) -> None:
             "sample of the other data. Give each sample its own ID in both."
         )
     pictures = part.data.pictures
-    part.data = Images(tuple(sum((pictures[i] for i in rows), ()) for rows in bundles.values()))
+    part.data = Images(
+        tuple(tuple(p for i in rows for p in pictures[i]) for rows in bundles.values())
+    )
     part.ids, part.files = Ids.of(strings(samples), ids.patients[firsts]), None
     part.labels = None if part.labels is None else part.labels[firsts]
     part.groups = None if part.groups is None else part.groups[firsts]

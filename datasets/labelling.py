@@ -34,7 +34,8 @@ def sheets_of(parts: Sequence[Part]) -> list[tuple[Part, Sheet]]:
 def _classlike(sheet: Sheet) -> list[str]:
     """Columns that could be labels."""
     likely = sorted({*np.flatnonzero(sheet.word_counts), *range(min(len(sheet.titles), 200))})
-    return [sheet.titles[j] for j in likely[:400] if 2 <= len(set(sheet.text(j)) - {""}) <= 10]
+    most = min(10, max(2, len(sheet.rows) // 2))
+    return [sheet.titles[j] for j in likely[:400] if 2 <= len(set(sheet.text(j)) - {""}) <= most]
 
 
 def find_column(parts: Sequence[Part], title: str, option: str) -> tuple[Part, Sheet, int]:

@@ -17,11 +17,11 @@ _NO_LABEL = {"unknown", "?", ".", "not evaluable", "indeterminate", "stage x"}
 _RESPONSES = {"yes", "no", "cr", "pr", "sd", "pd"}  # beside these, NE means not evaluable
 _NEGATIVE = re.compile(
     r"\b(non?|not|never|without|free|normal|benign|healthy|control|ctrl|adjacent|alive|living"
-    r"|censored|false|neg(ative)?|absent|wt|wild ?type|low|early|n|b|0)\b|^non|-$|diseasefree"
+    r"|censored|false|neg(ative)?|absent|wt|wild ?type|low|early)\b|^non|-$|diseasefree"
 )
 _POSITIVE = re.compile(
     r"tumou?r|malignan|cancer|carcinoma|abnormal|dead|decease|died|death|event|recur|relapse"
-    r"|progress|metasta|mutant|mutated|\b(yes|true|pos(itive)?|present|case|high|late|y|t|1)\b|\+$"
+    r"|progress|metasta|mutant|mutated|\b(yes|true|pos(itive)?|present|case|high|late)\b|\+$"
 )
 _EVENT = re.compile(r"1\b|yes|true|dead|deceased|died|death|event|progress|recur|relapse")
 _CENSORED = re.compile(r"0\b|no\b|not\b|false|alive|living|censored|disease ?free")

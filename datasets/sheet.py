@@ -251,8 +251,8 @@ def _merge_repeats(sheet: Sheet) -> None:
         sheet.aside.update(np.flatnonzero(treatments).tolist())
         compared &= ~treatments
     columns = np.flatnonzero(compared)
-    texts = [sheet.text(j) for j in columns if sheet.word_counts[j]]
-    kept = []
+    texts = [sheet.text(j) for j in columns.tolist() if sheet.word_counts[j]]
+    kept: list[int] = []
     for rows in own.values():
         values = sheet.gather(np.array(rows), columns) if len(rows) > 1 else np.empty((1, 0))
         firsts: dict[tuple[object, ...], int] = {}

@@ -60,7 +60,10 @@ def pairs(data: Any) -> list[tuple[str | None, Any]]:
         items = [data]
     else:
         given = data if isinstance(data, list | tuple) else [data]
-        items = [x if isinstance(x, tuple | list) and len(x) == 2 else (None, x) for x in given]
+        items = [
+            (x[0], x[1]) if isinstance(x, tuple | list) and len(x) == 2 else (None, x)
+            for x in given
+        ]
     if not items:
         raise InputError("No data was given. Give --data a catalog name, a table or a folder.")
     return [(identifier(name) if name else None, source) for name, source in items]
@@ -98,6 +101,8 @@ def _path(source: Any) -> Path:
 
 
 def labels_grid(source: Any, named: frozenset[str]) -> Grid:
+    if isinstance(source, Mapping):
+        source = pd.Series(source, name="label")
     if isinstance(source, _IN_MEMORY | list):
         return read_frame(source, "The labels", named)
     path = _path(source)

@@ -20,7 +20,7 @@ from oncozoo.datasets.cohort import Cohort, Images, Table
 from oncozoo.datasets.tfdata import columns, tiles_of
 
 
-class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """One example per sample: `sample`, `group`, `label` and each modality."""
 
     VERSION = tfds.core.Version("1.0.0")

@@ -83,7 +83,7 @@ def _download(source: Source, target: Path, by_hand: Path) -> None:
         try:
             _continue(source.url, part)
         except requests.HTTPError as error:
-            status = error.response.status_code
+            status = 500 if error.response is None else error.response.status_code
             problem = "the owner wants a sign-in" if status in (401, 403) else f"HTTP {status}"
             if status < 500:
                 break

@@ -14,7 +14,7 @@ from typing import TextIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
 from oncozoo.datasets import limits
 from oncozoo.datasets.errors import InputError
@@ -89,7 +89,7 @@ def opened(path: Path) -> Iterator[Text]:
             f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', xlsx or Parquet; unpack it first "
             "if it is an archive."
         ) from error
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
+    except (EOFError, igzip_lib.IsalError, igzip.BadGzipFile) as error:
         raise InputError(f"{path} is a damaged or unfinished gzip file. Fetch it again.") from error
     except csv.Error as error:
         raise InputError(f"{path} has a quote that is never closed. Close or remove it.") from error
@@ -183,13 +183,13 @@ def _pieces(text: Text, layout: Layout) -> Iterator[tuple[str | list[Row], np.nd
         if (plain := _unquoted(chunk, layout.delimiter)) is not None:
             yield plain, np.array([before + 1])
             continue
-        lines, rows, ends = io.StringIO(chunk).readlines(), [], []
+        lines, rows, ends = io.StringIO(chunk).readlines(), [], [before]
         for end, row in records(chain(lines, text), layout.delimiter):
             rows.append(row)
             ends.append(before + end)
             if end >= len(lines):
                 break
-        yield rows, np.array(ends)
+        yield rows, np.array(ends[:-1]) + 1
 
 
 def read_text(

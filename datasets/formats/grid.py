@@ -57,7 +57,7 @@ class Cells:
         kept = self._kept(column)
         text = np.full(len(self.numbers), None, object)
         text[self.rows[kept]] = self.texts[kept]
-        rest = np.flatnonzero(np.equal(text, None))
+        rest = np.delete(np.arange(len(text)), self.rows[kept])
         values, inverse = np.unique(self.numbers[rest, column], return_inverse=True)
         text[rest] = np.array([spelled(value) for value in values], object)[inverse]
         return text

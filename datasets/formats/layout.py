@@ -174,6 +174,8 @@ def sniff(lines: list[str], name: str, named: frozenset[str], delimiter: str = "
             break
         elif _filled(row) > 2 and all(is_number(cell) for cell in row[1:] if cell.strip()):
             break  # values, though of the wrong length: the reader will say so
+        elif len(row) == width and _is_data(below) and any(map(is_number, row)):
+            break  # values, mostly missing
         elif len(row) > 2 and _is_data(below) and _filled(row) * 2 > used and delimiter != " ":
             raise InputError(
                 f"{name}, line {ends[start]}: the header has {len(row)} names, but the rows have "

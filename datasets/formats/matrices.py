@@ -20,7 +20,7 @@ def _characteristics(text: Text) -> dict[str, list[str]]:
     """
     found: dict[str, dict[int, str]] = defaultdict(dict)
     for line in text:
-        field, *cells = map(str.strip, next(csv.reader([line], delimiter="\t"), None) or [""])
+        field, *cells = map(str.strip, next(csv.reader([line], delimiter="\t")) or [""])
         if field.lower() == "!series_matrix_table_begin":
             size = len(found["geo_accession"])
             return {name: [own.get(i, "") for i in range(size)] for name, own in found.items()}

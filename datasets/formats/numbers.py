@@ -111,6 +111,6 @@ def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np
     return values, words
 
 
-def spelled(value: float) -> str:
+def spelled(value: float | np.floating) -> str:
     """A number as people write it: 1, not 1.0."""
     return "" if value != value else np.format_float_positional(value, trim="-")

@@ -29,11 +29,13 @@ EXPECTED = {"table": (("a", "b"), ())}
         (GOOD.replace("y,a", "a,y"), "20 different numbers, so it is a measurement"),
         (GOOD[:-3], "line 21: 3 cells where other rows have 4"),
         (GOOD.replace(",3.5", ",3,5"), "line 5: 5 cells"),
+        (GOOD.replace("s3", '"s3'), "line 5: 1 cell"),
         ("sample,y,a\n", "holds no values"),
         ("", "holds no table"),
         ("sample,y\ns1,0\ns2,1\n", "no feature left"),
         (GOOD.replace("s3", "é").encode("cp1252"), "not UTF-8"),
         (gzip.compress(GOOD.encode(), mtime=0)[:-20], "unfinished gzip"),
+        (gzip.compress(GOOD.encode(), mtime=0)[:10] + b"\xff" * 50, "damaged"),
         (b"PK\x03\x04rest", "not a whole xlsx"),
         (b"PAR1rest", "not a whole Parquet"),
     ],
@@ -133,6 +135,12 @@ def test_prediction_names_what_is_wrong(good):
         read_inputs(good, {"rna": (("a",), ()), "cnv": (("a",), ())})
     with pytest.raises(InputError, match="'high' is text in a number column"):
         read_inputs(pd.DataFrame({"a": ["high"], "b": [1]}), EXPECTED)
+
+
+def test_a_first_row_of_mostly_missing_values_is_not_a_title(tmp_path):
+    (tmp_path / "x.csv").write_text("9,,\n1,2,3\n4,5,6\n7,8,9\n")
+    cohort = read_inputs(tmp_path / "x.csv", {"table": (("f0", "f1", "f2"), ())})
+    assert cohort.modalities["table"].values[:, 0].tolist() == [9, 1, 4, 7]
 
 
 def test_a_headerless_file_must_have_the_training_width(tmp_path):

@@ -18,6 +18,8 @@ from oncozoo.datasets.labels import ordered
         ("ER-", "ER+"),
         ("low", "high"),
         ("B", "M"),
+        ("Luminal A", "Luminal B"),
+        ("type 1", "type 2"),
         ("-1", "1"),
         ("1", "2"),
         ("0:Not Progressed", "1:Progressed"),
@@ -54,6 +56,11 @@ def test_outcomes_and_identifiers_are_left_out_but_genes_stay(frame):
     assert features(frame, label="y") == {"noise", "sex", "MARKER", *genes}
     assert "OS_MONTHS" in features(frame, label="y", keep=["os_months"])
     assert "OS_MONTHS, OS.time" in read(frame, label="y").summary()
+
+
+def test_a_serial_number_is_not_a_feature(frame):
+    frame = frame.assign(id=range(101, 221)).rename(columns={"id": "Nummer"})
+    assert features(frame, label="y") == {"noise", "sex", "MARKER"}
 
 
 def test_copies_of_the_label_are_left_out(frame):
