@@ -116,12 +116,11 @@ def test_haar_matches_pywavelets(shape):
     np.testing.assert_allclose(apply(Haar(), image)[..., 0], low / 2, atol=1e-4)
 
 
-def test_square_matches_pillow():
-    image = noise(90, 70, 1)
-    expected = Image.fromarray(image[..., 0].astype("f")).resize(
-        (20, 20), Image.Resampling.BILINEAR
-    )
-    np.testing.assert_allclose(apply(Square(20), image)[..., 0], expected, atol=0.01)
+@pytest.mark.parametrize(("size", "way"), [(20, cv2.INTER_AREA), (200, cv2.INTER_LINEAR)])
+def test_square_matches_opencv(size, way):
+    image = noise(90, 70, 3)
+    expected = cv2.resize(image.astype("f"), (size, size), interpolation=way)
+    np.testing.assert_allclose(apply(Square(size), image), expected, atol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from oncozoo.datasets.images.pixels import DEPTHS
+from oncozoo.layers.image_size import FitArea, Square
 
 _PNG = b"\x89PNG"
 _JPEG = b"\xff\xd8"
@@ -60,7 +61,7 @@ def _on_white(rgba: tf.Tensor) -> tf.Tensor:
 
 @keras.saving.register_keras_serializable("oncozoo")
 class EachImage(keras.layers.Layer):
-    """Decodes each image of a batch and passes it alone, as float32 pixels, through `steps`.
+    """Decodes each image of a batch and passes it alone through `steps`.
 
     Images may differ in size, as long as the steps end in one shape. Memory does not grow with
     the batch, and no result depends on the other images in it.
@@ -75,10 +76,14 @@ class EachImage(keras.layers.Layer):
         self.built = True
 
     def call(self, data: tf.Tensor) -> tf.Tensor:
+        @tf.autograph.experimental.do_not_convert
         def one(encoded: tf.Tensor) -> tf.Tensor:
-            values = self._through(tf.cast(decode(encoded), tf.float32)[None])[0]
+            pixels = decode(encoded)[None]
+            # A full-size float copy would take as long as the decoding.
+            resized = self.steps and isinstance(self.steps[0], Square | FitArea)
+            values = self._through(pixels if resized else tf.cast(pixels, tf.float32))[0]
             if self.output_dtype == "uint8":
-                values = tf.saturate_cast(tf.round(values), tf.uint8)
+                values = tf.clip_by_value(values + 0.5, 0, 255)
             return tf.ensure_shape(tf.cast(values, self.output_dtype), self._one)
 
         spec = tf.TensorSpec(self._one, self.output_dtype)

@@ -9,7 +9,13 @@ Shape = tuple[int | None, ...]
 
 
 def _resize(images: tf.Tensor, size: Any) -> tf.Tensor:
-    return tf.image.resize(images, size, antialias=True)
+    """Float32 from any type. Shrinking averages the pixels covered; enlarging is bilinear."""
+    resized = tf.cond(
+        tf.reduce_any(tf.shape(images)[1:3] > size),
+        lambda: tf.image.resize(images, size, "area"),
+        lambda: tf.image.resize(images, size),
+    )
+    return tf.ensure_shape(resized, (images.shape[0], None, None, images.shape[3]))
 
 
 @keras.saving.register_keras_serializable("oncozoo")
@@ -21,7 +27,8 @@ class Square(keras.layers.Layer):
         self.size = size
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        return _resize(images, (self.size, self.size))
+        resized = _resize(images, (self.size, self.size))
+        return tf.ensure_shape(resized, self.compute_output_shape(images.shape))
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return (shape[0], self.size, self.size, shape[3])

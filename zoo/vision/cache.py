@@ -22,11 +22,12 @@ from oncozoo.datasets import images as readers
 from oncozoo.datasets.catalog.fetch import cache_folder
 from oncozoo.datasets.cohort import Images, Picture
 from oncozoo.datasets.errors import InputError
+from oncozoo.layers.image_decode import decode
 from oncozoo.vision.store import Store
 
 IN_MEMORY = 512 * 2**20  # larger results are mapped from a temporary file
 _LARGEST_KEPT = 64 * 2**20
-_GPU_BATCH = 16
+_CPU_BATCH, _GPU_BATCH = 4, 16
 
 
 def encode(
@@ -95,36 +96,42 @@ def _encoded(encoder: keras.Model, pictures: Mapping[str, Picture]) -> Iterator[
 
 
 def _rows(encoder: keras.Model, pictures: Sequence[Picture]) -> Iterator[tuple[int, np.ndarray]]:
-    """Python reads the files, while tf.data decodes and encodes a tile on each core."""
-    pending: deque[int] = deque()
+    """Python reads the files, while tf.data decodes and encodes tiles on each core."""
+    pending: deque[tuple[int, bytes]] = deque()
     failures: list[Exception] = []
 
     def tiles() -> Iterator[bytes]:
         try:
             for i, picture in enumerate(pictures):
                 for tile in picture.tiles():
-                    pending.append(i)
+                    pending.append((i, tile))
                     yield tile
         except Exception as error:  # tf.data would log it and hide its type
             failures.append(error)
 
     data = tf.data.Dataset.from_generator(tiles, output_signature=tf.TensorSpec((), tf.string))
-    apply = tf.function(
-        encoder, autograph=False, input_signature=[tf.TensorSpec([None], tf.string)]
-    )
     if tf.config.get_visible_devices("GPU"):  # tf.data would keep the encoder off it
+        apply = tf.function(encoder, [tf.TensorSpec([None], tf.string)], autograph=False)
         batches = map(apply, data.batch(_GPU_BATCH).prefetch(2))
     else:
-        batches = data.batch(1).map(apply, num_parallel_calls=min(16, max(2, _cores())))
+        apply = tf.autograph.experimental.do_not_convert(lambda tiles: encoder(tiles))
+        batches = data.batch(_CPU_BATCH).map(apply, num_parallel_calls=min(16, max(2, _cores())))
     try:
         for batch in batches:
-            yield from ((pending.popleft(), row) for row in batch.numpy())
-    except tf.errors.InvalidArgumentError as error:
-        raise InputError(
-            f"{pictures[pending[0]].name} cannot be decoded. Save it again as a PNG file."
-        ) from error
+            yield from ((pending.popleft()[0], row) for row in batch.numpy())
+    except tf.errors.InvalidArgumentError:
+        for i, tile in list(pending):
+            _check(pictures[i], tile)
+        raise
     if failures:
         raise failures[0]
+
+
+def _check(picture: Picture, tile: bytes) -> None:
+    try:
+        decode(tf.constant(tile))
+    except tf.errors.InvalidArgumentError as error:
+        raise InputError(f"{picture.name} cannot be decoded. Save it again as PNG.") from error
 
 
 def _cores() -> int:

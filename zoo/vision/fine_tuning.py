@@ -55,13 +55,14 @@ class TopBlocks(keras_tuner.HyperModel):
         folds: Folds | None = None,
         sample_weight: np.ndarray | None = None,
         **kwargs: Any,
-    ) -> keras.callbacks.History:
-        """Validates on the first of `folds`, or on Keras's `validation_data`."""
-        rows, size = None, hp["batch_size"]
-        if folds:
-            rows, held = folds[0]
-            kwargs["validation_data"] = batches(x, y, size, rows=held, weights=sample_weight)
+    ) -> keras.callbacks.History | dict[str, float]:
+        """Scores the last epoch on the first of `folds`, or each on Keras's `validation_data`."""
+        size, (rows, held) = hp["batch_size"], folds[0] if folds else (None, None)
         data = batches(x, y, size, rows=rows, weights=sample_weight, seed=self.seed)
-        epochs = kwargs.pop("epochs", self.epochs)
-        settings = {"verbose": 0, "shuffle": False, "validation_freq": epochs, **kwargs}
-        return model.fit(data, epochs=epochs, **settings)
+        history = model.fit(
+            data, **{"epochs": self.epochs, "verbose": 0, "shuffle": False, **kwargs}
+        )
+        if held is None:
+            return history
+        validation = batches(x, y, size, rows=held, weights=sample_weight)
+        return {"val_loss": model.evaluate(validation, verbose=0)}
