@@ -14,6 +14,8 @@ SMALL = {
     "idl_ccdc": {"epochs": 30, "copies": 1, "tune_epochs": 1},
     "twin_cnn": {"masks": 20, "size": 16, "width": 4, "epochs": 1},
     "aifsdl_pcd": {"masks": 30},
+    "cnn_rnn_vote": {"features": 8, "hidden": 4, "epochs": 15},
+    "alo_fusion": {"size": 16, "epochs": 1},
 }
 # One row of input for the entry's hypermodel, where that is not a plain vector.
 SHAPES = {}

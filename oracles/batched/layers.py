@@ -160,12 +160,23 @@ class Conv1D(Layer):
         )
 
     def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
-        rows, length = tf.shape(x)[2], tf.shape(x)[3]
+        """A product with a few filters is slow, so one banded kernel gives a run of outputs."""
+        kernel, bias = (w * per_candidate(step.scale, w) for w in weights)
+        sets, candidates, _, channels, filters = tf.unstack(tf.shape(kernel))
+        given, rows, length = tf.shape(x)[1], tf.shape(x)[2], tf.shape(x)[3]
+        run = max(8, -(-self.size // self.stride))
+        reach = run * self.stride  # a run reads its own stretch of the input and the next
         steps = -(-length // self.stride)
-        spare = tf.maximum((steps - 1) * self.stride + self.size - length, 0)
-        x = tf.pad(x, [[0, 0], [0, 0], [0, 0], [spare // 2, spare - spare // 2], [0, 0]])
-        windows = tf.range(steps)[:, None] * self.stride + tf.range(self.size)
-        patches = merge(merge(tf.gather(x, windows, axis=3), 4), 2, 4)
-        y = tf.nn.relu(step.affine(patches, *weights))
-        sets, candidates, _, filters = tf.unstack(tf.shape(y))
-        return tf.reshape(y, [sets, candidates, rows, steps, filters])
+        runs = -(-steps // run)
+        left = tf.maximum((steps - 1) * self.stride + self.size - length, 0) // 2
+        x = tf.pad(x, [[0, 0]] * 3 + [[left, (runs + 1) * reach - length - left], [0, 0]])
+        x = tf.reshape(x, [sets, given, rows, runs + 1, reach * channels])
+        patches = merge(tf.concat([x[:, :, :, :-1], x[:, :, :, 1:]], 4), 2, 4)
+        taps = np.arange(2 * reach)[:, None] - np.arange(run) * self.stride
+        spread = (taps.reshape(-1, 1) == np.arange(self.size)).astype(np.float32)
+        band = tf.raw_ops.BatchMatMulV2(x=spread, y=merge(kernel, 3))
+        band = tf.reshape(band, [sets, candidates, 2 * reach, run, channels, filters])
+        band = merge(merge(tf.transpose(band, [0, 1, 2, 4, 3, 5]), 4), 2, 4)
+        y = tf.raw_ops.BatchMatMulV2(x=patches, y=band) + tf.tile(bias, [1, 1, run])[:, :, None]
+        y = tf.reshape(tf.nn.relu(y), [sets, candidates, rows, runs * run * filters])
+        return tf.reshape(y[..., : steps * filters], [sets, candidates, rows, steps, filters])

@@ -18,11 +18,13 @@ class Recurrent(Layer):
 
     units: int
     sequences: bool = False
-    tuned: ClassVar = ("units",)
+    l2: float | None = None  # on the input kernel
+    tuned: ClassVar = ("units", "l2")
+    quiet: ClassVar = False  # whether the input kernel starts at zero
     gates: ClassVar[int]
     states: ClassVar[int]
     biases: ClassVar[int]
-    layer: ClassVar[type[keras.Layer]]
+    cell: ClassVar[type[keras.Layer]]
 
     def advance(self, state: State, given: list[tf.Tensor], fed: list[tf.Tensor]) -> State:
         """The next state, from each gate's input term and recurrent term. Output first."""
@@ -39,13 +41,17 @@ class Recurrent(Layer):
         width = self.gates * self.units
         orthogonal, signs = np.linalg.qr(rng.standard_normal((width, self.units), np.float32))
         return [
-            glorot(shapes[0], shapes[0][0], width, rng),
+            glorot(shapes[0], shapes[0][0], width, rng) * (not self.quiet),
             (orthogonal * np.sign(np.diag(signs))).T.reshape(shapes[1]),
             np.zeros(shapes[2], np.float32),
         ]
 
     def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
-        return self.layer(self.units, return_sequences=self.sequences)(x)
+        # On a GPU the LSTM and GRU layers trace cuDNN ops, which a CPU server lacks. Cells do not.
+        penalty = keras.regularizers.L2(self.l2) if self.l2 else None
+        start = "zeros" if self.quiet else "glorot_uniform"
+        cell = self.cell(self.units, kernel_initializer=start, kernel_regularizer=penalty)
+        return keras.layers.RNN(cell, return_sequences=self.sequences)(x)
 
     def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
         kernel, recurrent, bias = (merge(w * per_candidate(step.scale, w), 3) for w in weights)
@@ -68,7 +74,7 @@ class LSTM(Recurrent):
     gates: ClassVar = 4
     states: ClassVar = 2
     biases: ClassVar = 1
-    layer: ClassVar = keras.layers.LSTM
+    cell: ClassVar = keras.layers.LSTMCell
 
     def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
         weights = super().initial(shapes, rng)
@@ -86,7 +92,7 @@ class GRU(Recurrent):
     gates: ClassVar = 3
     states: ClassVar = 1
     biases: ClassVar = 2
-    layer: ClassVar = keras.layers.GRU
+    cell: ClassVar = keras.layers.GRUCell
 
     def advance(self, state: State, given: list[tf.Tensor], fed: list[tf.Tensor]) -> State:
         keep, reset = tf.sigmoid(given[0] + fed[0]), tf.sigmoid(given[1] + fed[1])

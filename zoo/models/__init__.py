@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 ENTRIES = [
     "aifsdl_pcd",
+    "cnn_rnn_vote",
     "idl_ccdc",
     "twin_cnn",
+    "alo_fusion",
 ]
 
 ANY = range(1000)

@@ -1,0 +1,67 @@
+"""The search over an image network's topology, in which poor candidates stop early."""
+
+import math
+from collections.abc import Sequence
+
+import keras
+import keras_tuner
+import numpy as np
+
+from oncozoo.models.alo_fusion.topology import Topology
+from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.rows import Folds
+from oncozoo.vision.pipeline import batches
+from oncozoo.vision.training import extract
+
+BATCH = 16
+
+
+class ImageNetwork(keras_tuner.HyperModel):
+    """Takes square images of 0 to 255 pixels. The defaults of "vgg16" are the printed topology."""
+
+    candidates_per_batch = 10  # all are in memory at once
+
+    def __init__(
+        self, shape: tuple[int, ...], classes: int, family: str, epochs: int, seed: int = 0
+    ) -> None:
+        super().__init__()
+        self.shape, self.classes, self.family = shape, classes, family
+        self.epochs, self.seed = epochs, seed
+
+    def declare(self, hp: keras_tuner.HyperParameters) -> Topology:
+        return Topology.decode(hp, self.family, min(self.shape[:2]))
+
+    def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
+        return self.declare(hp).model(self.shape, self.classes)
+
+    def fit_batch(
+        self,
+        hps: Sequence[keras_tuner.HyperParameters],
+        x: np.ndarray,
+        y: np.ndarray,
+        *,
+        folds: Folds,
+        sample_weight: np.ndarray | None = None,
+    ) -> list[dict[str, float]]:
+        """Losses on the first fold. The worse half end after a third of the epochs."""
+        rows, held = folds[0]
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+
+        def advance(model: keras.Model, start: int, stop: int) -> float:
+            seed = self.seed + start
+            data = batches(x, y, BATCH, rows=rows, weights=weights, seed=seed, augment=True)
+            model.fit(data, epochs=stop - start, verbose=0, shuffle=False)
+            return log_loss(extract(model, x[held]), y[held], weights[held])
+
+        models = []
+        for hp in hps:
+            keras.utils.set_random_seed(self.seed)
+            models.append(self.build(hp))
+        early = math.ceil(self.epochs / 3)
+        losses = np.array([advance(model, 0, early) for model in models])
+        if early < self.epochs:
+            kept, stopped = np.array_split(np.argsort(losses, kind="stable"), 2)
+            losses[kept] = [advance(models[c], early, self.epochs) for c in kept]
+            # A stopped candidate was not seen through, so it must not beat one that was.
+            losses[stopped] = np.maximum(losses[stopped], np.fmax.reduce(losses[kept]) + 1e-6)
+        return [{"val_loss": float(loss)} for loss in losses]
