@@ -30,7 +30,7 @@ class NeighbourFill(Fitted):
 
 @keras.saving.register_keras_serializable("oncozoo")
 class Discretise(Fitted):
-    """Makes the z-scores of the columns marked `cut` -1, 0 or 1. Gradients pass straight through."""
+    """Makes z-scores -1, 0 or 1 in the columns marked `cut`. Gradients pass straight through."""
 
     def call(self, z: tf.Tensor) -> tf.Tensor:
         level = tf.cast(z > 1, z.dtype) - tf.cast(z < -1, z.dtype)

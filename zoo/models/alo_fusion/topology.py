@@ -23,7 +23,8 @@ FAMILIES = {
     ),
     "resnet34": (
         ("conv", 7, 2, 3, 6), ("pool", 3, 2, 1, 0),
-        ("stage", 3, 1, 0, 6), ("stage", 3, 2, 0, 9), ("stage", 3, 2, 0, 12), ("stage", 3, 2, 0, 15),
+        ("stage", 3, 1, 0, 6), ("stage", 3, 2, 0, 9),
+        ("stage", 3, 2, 0, 12), ("stage", 3, 2, 0, 15),
     ),
 }  # fmt: skip
 BLOCKS = (3, 4, 6, 3)  # in ResNet34's stages
