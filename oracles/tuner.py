@@ -1,7 +1,5 @@
 """Our `keras_tuner.Tuner`: batches of candidates where it can, lean single trials otherwise."""
 
-import copy
-import gc
 import json
 import os
 import traceback
@@ -20,6 +18,7 @@ from oncozoo.oracles.fingerprint import fingerprints
 from oncozoo.oracles.hyperparameters import HyperParameters
 from oncozoo.oracles.oracle import SwarmOracle
 from oncozoo.oracles.search import default_batch_size, whole
+from oncozoo.oracles.single import BestWeights, lean, release_graphs, without_nan_epochs
 from oncozoo.oracles.storage import write_atomic
 
 _EPOCH_HOOKS = ("on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")
@@ -82,12 +81,8 @@ class Tuner(keras_tuner.Tuner):
         if self._batched is not None and not is_chief_oracle():
             self._search_in_batches(args, kwargs)
         else:
-            # Each trial ends with a collection, which need not walk all of TensorFlow.
-            gc.freeze()
-            try:
+            with lean():
                 super().search(*args, **kwargs)
-            finally:
-                gc.unfreeze()
         if not self._is_worker():
             self._report_failures()
 
@@ -190,6 +185,7 @@ class Tuner(keras_tuner.Tuner):
 
     def on_trial_end(self, trial: Trial) -> None:
         self._end([trial])
+        release_graphs()
         self.save()
 
     def _run_and_update_trial(self, trial: Trial, *args: Any, **kwargs: Any) -> None:
@@ -215,7 +211,7 @@ class Tuner(keras_tuner.Tuner):
         if type(self.hypermodel).fit is keras_tuner.HyperModel.fit:
             kwargs.setdefault("verbose", 0)
         given = kwargs.pop("callbacks", None) or []
-        best, results = _BestWeights(objective), []
+        best, results = BestWeights(objective), []
         for execution in range(self.executions_per_trial):
             callbacks = self._deepcopy_callbacks(given)
             if callbacks:
@@ -225,7 +221,7 @@ class Tuner(keras_tuner.Tuner):
             model = self._try_build(hp)
             result = self.hypermodel.fit(hp, model, *args, **kwargs, callbacks=[*callbacks, best])
             tuner_utils.validate_trial_results(result, objective, "HyperModel.fit()")
-            results.append(_without_nan_epochs(result, objective))
+            results.append(without_nan_epochs(result, objective))
         if self._among_the_best(results):
             if best.weights is not None:
                 model.set_weights(best.weights)
@@ -262,30 +258,3 @@ class Tuner(keras_tuner.Tuner):
         """Write the state of a subclass that has any. The oracle keeps its own journal."""
         if state := self.get_state():
             write_atomic(self._get_tuner_fname(), json.dumps(state).encode())
-
-
-class _BestWeights(keras.callbacks.Callback):
-    """Holds the weights of the best epoch in memory."""
-
-    def __init__(self, objective: keras_tuner.Objective) -> None:
-        super().__init__()
-        self.objective = objective
-        self.value = -np.inf if objective.direction == "max" else np.inf
-        self.weights: list[np.ndarray] | None = None
-
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if self.objective.has_value(logs or {}):
-            value = self.objective.get_value(logs)
-            if self.objective.better_than(value, self.value):
-                self.value, self.weights = value, self.model.get_weights()
-
-
-def _without_nan_epochs(result: Any, objective: keras_tuner.Objective) -> Any:
-    """KerasTuner takes a first epoch of NaN for the best, so it is given the worst score."""
-    values = getattr(result, "history", {}).get(objective.name)
-    if values is None or np.isnan(values).all():
-        return result
-    worst = -np.inf if objective.direction == "max" else np.inf
-    result = copy.copy(result)
-    result.history = result.history | {objective.name: np.where(np.isnan(values), worst, values)}
-    return result

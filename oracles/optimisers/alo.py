@@ -26,6 +26,7 @@ class AntLion(Optimiser):
     """An ant walks in two shrinking traps, the elite's and a chosen ant lion's."""
 
     title = "ant lion optimiser"
+    agents_per_root = 0.6
 
     def shrinkage(self, t: Any) -> Any:
         """The ratio I by which the traps have narrowed."""

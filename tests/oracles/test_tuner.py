@@ -1,5 +1,7 @@
+import gc
 import math
 import threading
+import weakref
 
 import keras
 import keras_tuner
@@ -8,7 +10,7 @@ import pytest
 from oracles.oracle_tools import Batched, batched, bowl, distinct, searched, stock
 
 from oncozoo.oracles import ORACLES, AntLionOracle, EvolutionOracle, Tuner
-from oncozoo.oracles.tuner import _without_nan_epochs
+from oncozoo.oracles.single import without_nan_epochs
 
 
 def test_the_oracles_are_those_of_the_manual():
@@ -127,13 +129,13 @@ def test_bad_settings_are_named(bad):
 def test_a_first_epoch_of_nan_is_not_the_best():
     history = keras.callbacks.History()
     history.history = {"loss": [math.nan, 2.0, 3.0]}
-    cleaned = _without_nan_epochs(history, keras_tuner.Objective("loss", "min"))
+    cleaned = without_nan_epochs(history, keras_tuner.Objective("loss", "min"))
     assert list(cleaned.history["loss"]) == [math.inf, 2.0, 3.0]
 
 
-def network(hp):
+def network(hp, loss="mse"):
     model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(1)])
-    model.compile(keras.optimizers.SGD(hp.Float("rate", 0.01, 1.5, sampling="log")), "mse")
+    model.compile(keras.optimizers.SGD(hp.Float("rate", 0.01, 1.5, sampling="log")), loss)
     return model
 
 
@@ -149,10 +151,22 @@ def test_keras_models_and_only_the_best_keep_weights(kind, tmp_path):
     assert error == pytest.approx(best.score, rel=1e-4)
 
 
-def test_single_trials_are_seeded_and_silent(tmp_path, capsys):
+def test_single_trials_are_seeded_silent_and_leave_no_graph_behind(tmp_path, capsys):
     x = np.random.default_rng(0).normal(size=(16, 3))
-    tuners = [Tuner(AntLionOracle("loss", 1, 0), network, tmp_path / run) for run in "ab"]
+    graphs = []
+
+    def loss(y, predicted):
+        if getattr(predicted, "graph", None):
+            graphs.append(weakref.ref(predicted.graph))
+        return (y - predicted) ** 2
+
+    tuners = [
+        Tuner(AntLionOracle("loss", 1, 0), lambda hp: network(hp, loss), tmp_path / run)
+        for run in "ab"
+    ]
     for tuner in tuners:
         tuner.search(x, x[:, 0])
     assert tuners[0].history() == tuners[1].history()
     assert not capsys.readouterr().out
+    gc.collect()
+    assert graphs and not any(graph() for graph in graphs)
