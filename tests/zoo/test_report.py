@@ -138,7 +138,7 @@ def test_it_names_each_oracle_and_its_form(page):
 
 def test_it_scores_parts_modalities_and_features(given, page):
     part = given[3]["parts"]["rna"]["accuracy"]["value"]
-    assert f"rna 120 samples {part:.3f}" in page["parts"]
+    assert f"rna 120 {part:.3f}" in page["parts"]
     helpful, harmful = page["modalities"].split(BOLD)
     assert "Helps" in helpful and "Harms" in harmful
     assert f"{BOLD} 0.1 3 of 3 g0 0.05 1 of 3" in page["features"]

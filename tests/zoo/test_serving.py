@@ -205,6 +205,16 @@ def test_any_modality_name_exports(name, served, tmp_path):
     assert signature(**{served: tf.ones((2, 2))})["probabilities"].shape == (2, 3)
 
 
+def test_only_a_table_models_large_weights_stay_variables(tmp_path, monkeypatch):
+    monkeypatch.setattr(saved_model, "SMALL", 20)
+    model = table_model(layer=keras.layers.Dense(10))  # kernels of 20 and 30 values
+    feed = {"table": np.array([[1, 2]], "float32")}
+    version = model.export(tmp_path)
+    assert [weight.shape for weight in tf.saved_model.load(version).weights] == [(10, 3)]
+    served = bare.run_in_session(version, feed)["probabilities"]
+    np.testing.assert_allclose(served, model.keras(feed)["probabilities"], atol=1e-6)
+
+
 def test_no_cudnn_op_is_exported_beside_a_gpu(tmp_path, monkeypatch):
     lstm = keras.layers.LSTM(2)
     model = table_model(layer=lambda x: lstm(keras.layers.Reshape((2, 1))(x)))

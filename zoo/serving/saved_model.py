@@ -1,9 +1,10 @@
 """Writing a SavedModel that needs neither Python nor a GPU, as a folder's next version."""
 
+import math
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from oncozoo.model import Model
 from oncozoo.serving.requests import write_examples
 from oncozoo.serving.schema import SCHEMA, SIGNATURE, describe, served_name
 from oncozoo.stored import read_json, write_json
+
+SMALL = 2**18  # values in a weight that goes into the graph
 
 
 def export(model: Model, folder: Path) -> Path:
@@ -73,11 +76,12 @@ def publish(saved: Path, folder: Path) -> Path:
 def save(model: Model, folder: Path) -> None:
     """Only the traced function and its variables are saved.
 
-    `keras.export.ExportArchive` also walks every layer, which takes three times as long.
+    `keras.export.ExportArchive` also walks every layer, which takes several times as long.
     """
 
     def serve(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        p = model.keras(inputs, training=False)["probabilities"]
+        with small_weights_as_constants(model):
+            p = model.keras(inputs, training=False)["probabilities"]
         return {"probabilities": p, "label": tf.gather(model.classes, tf.argmax(p, axis=1))}
 
     specs = {
@@ -90,6 +94,19 @@ def save(model: Model, folder: Path) -> None:
     root.weights = list(traced.variables)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(folder), {SIGNATURE: traced}, options)
+
+
+def small_weights_as_constants(model: Model) -> AbstractContextManager:
+    """Reading variables is much of a table model's time, and constants need no restoring.
+
+    An image model's time is arithmetic, and its backbone reads its own variables as it is traced.
+    """
+    if any(own["kind"] == "images" for own in model.inputs.values()):
+        return nullcontext()
+    small = [w for w in model.keras.weights if math.prod(w.shape) <= SMALL]
+    with tf.init_scope():
+        values = [weight.numpy() for weight in small]
+    return keras.StatelessScope(zip(small, map(tf.constant, values), strict=True))
 
 
 @contextmanager
