@@ -49,7 +49,8 @@ def test_every_candidate_builds(family):
         side = given = (224, 5, 64, 1)[i % 4]
         topology = Topology.decode(hp, family, side)
         for slot in topology.slots:
-            assert (side := slot.side(side)) >= 1
+            side = slot.side(side)
+            assert side >= 1
         if i < 3:
             model = topology.model((given, given, 3), 3)
             assert model.output.shape == (None, 3) and model.count_params() < 2e6

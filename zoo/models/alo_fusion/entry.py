@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import keras
 import keras_tuner
@@ -66,7 +67,6 @@ class AloFusion(Entry):
         genes, images = self._sorted(rows)
         branches, flags = {}, {}
         if genes:
-            # No modality can have this name, unless it is the only one in the branch.
             name = " + ".join(genes)
             branches[name] = self._genes(rows, genes, inputs, job)
             each = [inputs[f"{m}_present"] for m in genes]
@@ -141,7 +141,7 @@ class AloFusion(Entry):
         job: Job,
     ) -> Branch:
         y, weights = rows.labels, rows.weights
-        data = {"folds": thinned(rows.folds, space.seed), "sample_weight": weights}
+        data: dict[str, Any] = {"folds": thinned(rows.folds, space.seed), "sample_weight": weights}
         plan = space.plan(job.search(name, space, x, y, oracle=ORACLE, trials=trials, **data))
         models = refit(job, name, plan, x, y, 1 if self.paper else 3, weights)
 
@@ -156,7 +156,7 @@ class AloFusion(Entry):
         name, x, y, weights = f"cnn-{modality}", rows.encoded(modality), rows.labels, rows.weights
         seed, (training, held) = job.seed_for(name), rows.folds[0]
         space = ImageNetwork(x.shape[1:], len(rows.classes), self._family, self._epochs, seed)
-        data = {"folds": thinned(rows.folds[:1], seed), "sample_weight": weights}
+        data: dict[str, Any] = {"folds": thinned(rows.folds[:1], seed), "sample_weight": weights}
         trials = PRINTED_TRIALS if self.paper else 6
         best = job.search(name, space, x, y, oracle=ORACLE, trials=trials, **data)
         build = partial(space.build, best)

@@ -104,8 +104,11 @@ class CnnRnnVote(Entry):
         space = Classifier(
             x.shape[1:], len(rows.classes), cell, *sizes, self.paper, job.seed_for(name)
         )
-        data = {"folds": rows.folds[:1] if self.paper else rows.folds, "sample_weight": weights}
-        plan = space.plan(job.search(name, space, x, y, oracle=ORACLE, trials=6, **data))
+        folds = rows.folds[:1] if self.paper else rows.folds
+        best = job.search(
+            name, space, x, y, oracle=ORACLE, trials=6, folds=folds, sample_weight=weights
+        )
+        plan = space.plan(best)
         learned = job.remember(f"{name}-weights", lambda: alive(job, name, plan, x, y, weights))
         return plan.model(x.shape[1:], list(learned.values()))
 
