@@ -100,7 +100,8 @@ def test_it_runs_and_plots(name, tmp_path, request, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = read(name)
     tagged(notebook, "parameters").source += SMALL + REAL.get(name, "")
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    here = {"metadata": {"path": tmp_path}}
+    NotebookClient(notebook, timeout=600, resources=here, coalesce_streams=True).execute()
     nbformat.write(notebook, tmp_path / f"{name}.ipynb")  # to look at
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)

@@ -4,11 +4,12 @@ import math
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from oncozoo.datasets import InputError
@@ -78,9 +79,10 @@ def save(model: Model, folder: Path) -> None:
 
     `keras.export.ExportArchive` also walks every layer, which takes several times as long.
     """
+    fixed = constants(model)
 
     def serve(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        with small_weights_as_constants(model):
+        with keras.StatelessScope(fixed) if fixed else nullcontext():
             p = model.keras(inputs, training=False)["probabilities"]
         return {"probabilities": p, "label": tf.gather(model.classes, tf.argmax(p, axis=1))}
 
@@ -96,17 +98,14 @@ def save(model: Model, folder: Path) -> None:
     tf.saved_model.save(root, str(folder), {SIGNATURE: traced}, options)
 
 
-def small_weights_as_constants(model: Model) -> AbstractContextManager:
-    """Reading variables is much of a table model's time, and constants need no restoring.
+def constants(model: Model) -> list[tuple[keras.Variable, np.ndarray]]:
+    """The weights that go into the graph, as reading variables is much of a table model's time.
 
-    An image model's time is arithmetic, and its backbone reads its own variables as it is traced.
+    An image model's time is arithmetic, and its backbone may fill its variables as it is traced.
     """
     if any(own["kind"] == "images" for own in model.inputs.values()):
-        return nullcontext()
-    small = [w for w in model.keras.weights if math.prod(w.shape) <= SMALL]
-    with tf.init_scope():
-        values = [weight.numpy() for weight in small]
-    return keras.StatelessScope(zip(small, map(tf.constant, values), strict=True))
+        return []
+    return [(w, w.numpy()) for w in model.keras.weights if math.prod(w.shape) <= SMALL]
 
 
 @contextmanager
