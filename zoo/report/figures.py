@@ -9,6 +9,7 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Tol's.
 COLOURS = (
@@ -25,7 +26,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": "#59636e",
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "lines.linewidth": 1.6,
     "legend.frameon": False,
 }

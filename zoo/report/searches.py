@@ -30,7 +30,7 @@ def convergence(folds: list[Search], final: Search | None, axes: Axes) -> None:
     lines = [(own, FOLD) for own in folds] + ([(final, FINAL)] if final else [])
     for search, look in lines:
         best = best_so_far(search)
-        end = {"marker": "o", "markersize": 3, "markevery": [-1]} if len(best) else {}
+        end: dict[str, Any] = {"marker": "o", "markersize": 3, "markevery": slice(-1, None)}
         axes.plot(np.arange(len(best)) + 1, best, drawstyle="steps-post", **look, **end)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
