@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,6 @@ from typing import Any
 import keras
 import keras_tuner
 import numpy as np
-from tensorflow.python.framework import ops
 
 
 @contextmanager
@@ -30,18 +28,6 @@ def lean() -> Iterator[None]:
     finally:
         gc.unfreeze()
         logger.removeFilter(news)
-
-
-def release_graphs() -> None:
-    """Let finished models go. A Keras optimiser's step registers a gradient for its all-reduce
-    that nothing uses, and TensorFlow keeps it, with the whole training graph, for ever."""
-    registry = getattr(getattr(ops, "_gradient_registry", None), "_registry", {})
-    for name in [name for name in registry if name.startswith("CustomGradient")]:
-        function = registry[name].get("type")
-        for inner in ("tape_grad_fn", "grad_fn"):
-            function = function and inspect.getclosurevars(function).nonlocals.get(inner)
-        if ".all_reduce." in getattr(function, "__qualname__", ""):
-            del registry[name]
 
 
 class BestWeights(keras.callbacks.Callback):

@@ -18,7 +18,7 @@ from oncozoo.oracles.fingerprint import fingerprints
 from oncozoo.oracles.hyperparameters import HyperParameters
 from oncozoo.oracles.oracle import SwarmOracle
 from oncozoo.oracles.search import default_batch_size, whole
-from oncozoo.oracles.single import BestWeights, lean, release_graphs, without_nan_epochs
+from oncozoo.oracles.single import BestWeights, lean, without_nan_epochs
 from oncozoo.oracles.storage import write_atomic
 
 _EPOCH_HOOKS = ("on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")
@@ -185,7 +185,6 @@ class Tuner(keras_tuner.Tuner):
 
     def on_trial_end(self, trial: Trial) -> None:
         self._end([trial])
-        release_graphs()
         self.save()
 
     def _run_and_update_trial(self, trial: Trial, *args: Any, **kwargs: Any) -> None:
