@@ -172,7 +172,10 @@ def export(
     folder: Annotated[Path, Argument(metavar="DIR", help="TF Serving's base path for the model.")],
 ) -> None:
     """Write a SavedModel as the next version in a folder."""
-    print(oncozoo.load(model).export(folder))
+    version = oncozoo.load(model).export(folder)
+    from oncozoo.serving import instructions
+
+    print(version, instructions(version), sep="\n\n")
 
 
 def main() -> None:

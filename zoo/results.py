@@ -35,17 +35,26 @@ def parts(folds: Folds) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     return found
 
 
+def standing(cohort: Cohort, folds: Folds, has: np.ndarray | slice) -> dict[str, Any]:
+    """The scores of these samples, beside the baselines'."""
+    y, groups = cohort.labels[has], cohort.groups[has]
+    ordered, p = metrics.is_ordered(cohort.classes), probabilities(folds)[has]
+    shares = np.bincount(y, minlength=len(cohort.classes)) / len(y)
+    linear = pooled(folds, lambda fold: fold["linear"])[has]
+    rivals = {"majority": np.tile(shares, (len(y), 1)), "linear": linear}
+    ahead = {name: metrics.advantage(y, p, rival, groups) for name, rival in rivals.items()}
+    return {
+        **metrics.scores(y, p, groups, ordered),
+        "baselines": {k: metrics.scores(y, rival, groups, ordered) for k, rival in rivals.items()},
+        "advantage": ahead,
+        "verdict": verdict(ahead),
+    }
+
+
 def score(cohort: Cohort, folds: Folds) -> dict[str, Any]:
     """The content of metrics.json, apart from the count of networks."""
     y, groups, ordered = cohort.labels, cohort.groups, metrics.is_ordered(cohort.classes)
     p = probabilities(folds)
-    shares = np.bincount(y, minlength=len(cohort.classes)) / len(y)
-    rivals = {
-        "majority": np.tile(shares, (len(y), 1)),
-        "linear": pooled(folds, lambda f: f["linear"]),
-    }
-    ahead = {name: metrics.advantage(y, p, rival, groups) for name, rival in rivals.items()}
-
     of_parts = {
         name: {"samples": len(has), **metrics.scores(y[has], own, groups[has], ordered)}
         for name, (has, own) in parts(folds).items()
@@ -61,16 +70,12 @@ def score(cohort: Cohort, folds: Folds) -> dict[str, Any]:
             found = metrics.advantage(y[has], p[has], rival[has], groups[has])
             value[name] = {"samples": int(has.sum()), **found}
 
-    return {
-        **metrics.scores(y, p, groups, ordered),
-        "baselines": {
-            name: metrics.scores(y, rival, groups, ordered) for name, rival in rivals.items()
-        },
-        "advantage": ahead,
-        "verdict": verdict(ahead),
-        "parts": of_parts,
-        "modality_value": value,
-    }
+    whole, apart = standing(cohort, folds, slice(None)), {}
+    if len(present) > 1 and not several.any():
+        # Pooled, unrelated cohorts flatter any model: a sample's modality hints at its class.
+        apart = {m: standing(cohort, folds, has) for m, has in present.items() if has.any()}
+        whole["verdict"] = " ".join(f"On {m}: {own['verdict']}" for m, own in apart.items())
+    return {**whole, "apart": apart, "parts": of_parts, "modality_value": value}
 
 
 def verdict(ahead: dict[str, dict[str, metrics.Interval]]) -> str:

@@ -56,12 +56,13 @@ class Run:
 
     def __repr__(self) -> str:
         found = self.metrics
-        rows = {
-            self.details["settings"]["entry"]: found,
-            **{f"  {name}": own for name, own in found["parts"].items()},
-            "linear baseline": found["baselines"]["linear"],
-            "majority class": found["baselines"]["majority"],
-        }
+        rows = {}
+        for name, own in (found["apart"] or {self.details["settings"]["entry"]: found}).items():
+            prefix = f"{name}: " if found["apart"] else ""
+            rows[name] = own
+            rows |= {f"  {part}": scores for part, scores in own.get("parts", {}).items()}
+            rows[f"{prefix}linear baseline"] = own["baselines"]["linear"]
+            rows[f"{prefix}majority class"] = own["baselines"]["majority"]
         width = max(map(len, rows)) + 2
         lines = [f"{'':{width}}{'accuracy (95% interval)':26}AUC (95% interval)"]
         lines += [f"{k:{width}}{span(v['accuracy']):26}{span(v['auc'])}" for k, v in rows.items()]

@@ -40,7 +40,7 @@ def cross_fit(
 ) -> tuple[list[np.ndarray], list[keras.Model]]:
     """A network per inner fold, and the probabilities that each gives its validation rows.
 
-    With `checks`, training is looked at that often, and the point of lowest validation loss is kept.
+    Training is looked at `checks` times, and the point of lowest validation loss is kept.
     """
     job.status(name)
     training, validation = zip(*folds, strict=True)

@@ -22,7 +22,7 @@ RATE, BATCH, MOST_EPOCHS, PATIENCE = 1e-3, 32, 40, 5
 
 @dataclass(frozen=True)
 class FineTune(Entry):
-    """One inner fold sets the number of epochs, which may be none. Preprocessing stays as it was."""
+    """One inner fold sets the number of epochs, which may be 0. Preprocessing stays as it was."""
 
     source: str = ""
 

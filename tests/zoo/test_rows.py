@@ -64,7 +64,7 @@ def test_fusion_uses_the_branches_that_a_row_has():
 
 
 def test_the_fusion_weight_lands_on_the_optimum(tmp_path):
-    """One branch always says class 0 and the other class 1, so the best weight is class 0's share."""
+    """Each branch always says one class, so its best weight is that class's share."""
     y = np.repeat([0, 1], [30, 70])
     branches = {"a": np.eye(2)[np.zeros(100, int)], "b": np.eye(2)[np.ones(100, int)]}
     found = fusion_weights(Job(tmp_path), branches, y, "alo")

@@ -20,22 +20,26 @@ def fuse(branches: Any, present: Any, weights: Any) -> Any:
     return total / sum(share[:, i, None] for i in range(share.shape[1]))
 
 
-@keras.saving.register_keras_serializable("oncozoo")
-class Fuse(keras.Layer):
-    """Call it with a list of finite probabilities and a list of presence flags."""
+class Shared(keras.Layer):
+    """A layer that gives each of its inputs a fixed share."""
 
     def __init__(self, shares: Sequence[float], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.shares = [float(share) for share in shares]
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "shares": self.shares}
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Fuse(Shared):
+    """Call it with a list of finite probabilities and a list of presence flags."""
 
     def call(self, branches: list[tf.Tensor], present: list[tf.Tensor]) -> tf.Tensor:
         return fuse(tf.stack(branches, 1), tf.concat(present, 1), tf.constant(self.shares))
 
     def compute_output_spec(self, branches: list, present: list) -> keras.KerasTensor:
         return keras.KerasTensor(branches[0].shape)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "shares": self.shares}
 
 
 @keras.saving.register_keras_serializable("oncozoo")
@@ -47,3 +51,21 @@ class Part(keras.Layer):
 
     def compute_output_spec(self, branch: Any, present: Any) -> keras.KerasTensor:
         return keras.KerasTensor(branch.shape)
+
+
+def evidence(probabilities: Any) -> tf.Tensor:
+    """Log probabilities, bounded so that one certain member cannot overrule the rest."""
+    return tf.math.log(probabilities + 0.003)
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Stack(Shared):
+    """Of [logits, probabilities, ...], the softmax of the logits plus the others' evidence."""
+
+    def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
+        logits, *others = inputs
+        terms = (share * evidence(p) for share, p in zip(self.shares, others, strict=True))
+        return tf.nn.softmax(sum(terms, logits))
+
+    def compute_output_spec(self, inputs: list) -> keras.KerasTensor:
+        return keras.KerasTensor(inputs[0].shape)

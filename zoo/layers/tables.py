@@ -102,3 +102,14 @@ class Present(keras.Layer):
 
     def compute_output_spec(self, inputs: list[keras.KerasTensor]) -> keras.KerasTensor:
         return keras.KerasTensor((None, 1))
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Columns(Fitted):
+    """Picks `columns`."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.gather(x, self.columns, axis=1)
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        return shape[0], self.columns.shape[0]

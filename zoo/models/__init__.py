@@ -19,6 +19,7 @@ ENTRIES = [
     "idl_ccdc",
     "twin_cnn",
     "alo_fusion",
+    "auto",
 ]
 
 ANY = range(1000)

@@ -1,0 +1,72 @@
+"""`auto` beside ridge, lasso, 50-gene and forest models on the same folds, on every cohort.
+
+Images enter the four references as the same backbone features that `auto` gets.
+Usage: python benchmarks/auto.py [COHORT ...]. Cohorts run side by side, one per core.
+"""
+
+import os
+import sys
+import tempfile
+import time
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.ensemble import RandomForestClassifier
+
+import oncozoo
+
+COHORTS = """metabric tcga_ov_stage tcga_ov_subtype tcga_brca_survival tcga_brca_paired breakhis
+mias mias_patches glas prostate_singh prostate_singh_full tcga_lusc wdbc""".split()
+
+
+def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
+    from oncozoo import evaluation, metrics, models
+    from oncozoo.linear import Lasso, Ridge, tune
+    from oncozoo.tabular import Features, strongest
+
+    def fifty(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.isin(np.arange(x.shape[1]), strongest(x, y, 50))
+
+    rows, classes = evaluation.prepare(models.entry("auto"), cohort)[0], len(cohort.classes)
+    found = {name: np.zeros((len(cohort), classes)) for name in ("lasso", "50 genes", "forest")}
+    for k in np.unique(fold_of):
+        held = fold_of[rows.owners] == k
+        training, test = rows.take(~held).refolded(3, 0), rows.take(held)
+        features = [Features.learn(training, m) for m in rows.modalities]
+        x, new = (np.hstack([own.transform(part) for own in features]) for part in (training, test))
+        data = x, training.labels, classes, training.folds, training.weights
+        forest = RandomForestClassifier(200, random_state=0).fit(x, training.labels)
+        for name, p in {
+            "lasso": tune(Lasso, *data).model.predict(new),
+            "50 genes": tune(Ridge, *data, fifty).model.predict(new),
+            "forest": forest.predict_proba(new),
+        }.items():
+            found[name][fold_of == k] = test.by_sample(p)
+    once = np.ones((1, len(cohort)))
+    return {name: metrics.measures(cohort.labels, p, once)["auc"][0] for name, p in found.items()}
+
+
+def measure(name: str) -> tuple[float, float]:
+    cohort, fit = oncozoo.datasets.load(name), oncozoo.fit
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        run = fit("auto", cohort, folder, verbose=False)
+        seconds, scores = time.perf_counter() - start, run.metrics
+        others = references(cohort, run.predictions["fold"].to_numpy())
+    aucs = [scores["baselines"]["linear"]["auc"]["value"], *others.values()]
+    ours = scores["auc"]["value"]
+    cells = " | ".join(f"{value:.3f}" for value in (scores["accuracy"]["value"], ours, *aucs))
+    print(f"| `{name}` | {cells} | {ours - max(aucs):+.3f} | {seconds:.0f} s |", flush=True)
+    return ours, max(aucs)
+
+
+def main() -> None:
+    print("| Cohort | Accuracy | AUC | Ridge | Lasso | 50 genes | Forest | Lead | Time |")
+    print("|---" * 9 + "|", flush=True)
+    jobs = (delayed(measure)(name) for name in sys.argv[1:] or COHORTS)
+    ours, best = np.mean(Parallel(os.cpu_count(), batch_size=1)(jobs), axis=0)
+    print(f"\nMean AUC {ours:.4f}; best reference per cohort {best:.4f}")
+
+
+if __name__ == "__main__":
+    main()
