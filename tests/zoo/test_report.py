@@ -210,7 +210,7 @@ def test_cohorts_that_share_no_sample_each_get_a_verdict():
         fold["outputs"]["probabilities"] = np.eye(2).repeat(2, 1)[cohort.labels[fold["held"]] // 2]
     scores = {**results.score(cohort, folds), "fits": 8}
     verdict = Page(render(cohort, None, folds, scores, details))["verdict"]
-    assert "beats the majority" in scores["verdict"] and "beats the majority" not in verdict
+    assert scores["auc"]["low"] > 0.8 and "beats the majority" not in verdict
     assert verdict.count("60 samples The model is no better than chance") == 2
 
 

@@ -24,7 +24,6 @@ def render(
         scores=scores,
         measures=tables.MEASURES,
         resamples=metrics.RESAMPLES,
-        apart=tables.apart(cohort, p, linear),
         folds=tables.fold_sizes(cohort, folds, p),
         curves=curves.draw(cohort, p, linear),
         confusion=tables.confusion(cohort, p),

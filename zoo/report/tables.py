@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oncozoo import metrics, results
+from oncozoo import results
 from oncozoo.datasets import Cohort
 
 MEASURES = {
@@ -26,29 +26,6 @@ MEASURES = {
     "smape": "SMAPE",
 }
 FEATURES = 20  # shown per table
-
-
-def apart(cohort: Cohort, p: np.ndarray, linear: np.ndarray) -> dict[str, dict[str, Any]]:
-    """Each modality's own scores, baselines and verdict, if no sample has two modalities.
-
-    Pooled, such cohorts flatter any model: a sample's modality already hints at its class.
-    """
-    present = {m: data.present for m, data in cohort.modalities.items() if data.present.any()}
-    if len(present) < 2 or np.sum(list(present.values()), axis=0).max() > 1:
-        return {}
-    found = {}
-    for m, has in present.items():
-        y, groups = cohort.labels[has], cohort.groups[has]
-        shares = np.bincount(y, minlength=len(cohort.classes)) / len(y)
-        rivals = {"majority": np.tile(shares, (len(y), 1)), "linear": linear[has]}
-        ahead = {k: metrics.advantage(y, p[has], rival, groups) for k, rival in rivals.items()}
-        found[m] = {
-            **metrics.scores(y, p[has], groups),
-            "baselines": {k: metrics.scores(y, rival, groups) for k, rival in rivals.items()},
-            "advantage": ahead,
-            "verdict": results.verdict(ahead),
-        }
-    return found
 
 
 def fold_sizes(cohort: Cohort, folds: results.Folds, p: np.ndarray) -> list[dict[str, Any]]:
