@@ -68,7 +68,7 @@ def main() -> None:
         pd.Series(np.arange(len(samples)) % 2, samples.rename("sample"), name="label").to_csv(
             labels
         )
-        for path, repeats in ((source, 3), (large, 1)):
+        for path, repeats in ((source, 5), (large, 1)):
             checks = []
             for reader, title in READERS.items():
                 command = [sys.executable, __file__, reader, str(path), str(labels)]

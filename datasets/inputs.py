@@ -12,7 +12,7 @@ from oncozoo.datasets import names
 from oncozoo.datasets.cohort import Cohort, Images, Table
 from oncozoo.datasets.columns import make_table
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.grid import Grid, Rows
+from oncozoo.datasets.formats.grid import Grid, Rows, shared_memory_pool
 from oncozoo.datasets.join import join, settle
 from oncozoo.datasets.sheet import Sheet
 from oncozoo.datasets.sources import Part, identifier, open_parts, pairs, placed
@@ -21,6 +21,7 @@ from oncozoo.datasets.words import listed
 Features = tuple[Sequence[str], Sequence[str]]
 
 
+@shared_memory_pool()
 def read_inputs(data: Any, expected: Mapping[str, Features | None]) -> Cohort:
     """Unlabelled samples with exactly the modalities and columns that a model takes.
 

@@ -15,7 +15,7 @@ from oncozoo.datasets.cohort import Cohort, Images, Table
 from oncozoo.datasets.columns import one_spelling
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.features import Choice, choose
-from oncozoo.datasets.formats.grid import Grid
+from oncozoo.datasets.formats.grid import Grid, shared_memory_pool
 from oncozoo.datasets.ids import Ids, same_sample, strings
 from oncozoo.datasets.images import merge_identical
 from oncozoo.datasets.join import join, known_keys, patient_groups, settle
@@ -32,6 +32,7 @@ from oncozoo.datasets.sources import (
 from oncozoo.datasets.words import counted, left_out, listed
 
 
+@shared_memory_pool()
 def read(
     data: Any,
     *,

@@ -22,7 +22,7 @@ from oncozoo.datasets.formats.grid import Cells, Grid, block, stacked, wanted
 from oncozoo.datasets.formats.layout import Layout, Row, is_comment, records, sniff
 from oncozoo.datasets.words import counted
 
-BLOCK = 2**19  # characters
+BLOCK = 3 * 2**18  # characters
 HEAD_LINES = 200
 THREADS = 2
 _PROSE = re.compile(r"^[^\t,;]*[A-Za-z:] [A-Za-z]")
@@ -141,7 +141,8 @@ def _regular(chunk: str, layout: Layout) -> pa.Array | None:
     offsets[0] = 0
     np.add(offsets[1:], ends, out=offsets[1:], dtype=np.int32, casting="unsafe")
     kept = pa.py_buffer(np.packbits(~cuts, bitorder="little"))
-    data = pa.array(raw).filter(pa.Array.from_buffers(pa.bool_(), len(raw), [None, kept]))
+    mask = pa.Array.from_buffers(pa.bool_(), len(raw), [None, kept])
+    data = pa.array(raw).filter(mask)
     return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), data.buffers()[1])
 
 
@@ -229,7 +230,6 @@ def read_text(
                     yield cells
 
     cells = stacked(blocks(), width, text.name)
-    pa.default_memory_pool().release_unused()
     grid = Grid(text.name, layout.header, cells, np.concatenate(line_numbers))
     if layout.titles:
         grid.notes.append(f"skipped {counted(layout.titles, 'title or comment line')}")

@@ -47,7 +47,10 @@ def read_frame(data: Any, name: str, named: frozenset[str]) -> Grid:
             numbers[:, part] = frame.iloc[:, part - levels].to_numpy(np.float32, na_value=np.nan)
     # With features in rows, one row of labels makes every column an object column.
     slow = np.flatnonzero(~numeric | verbatim)
-    columns = [index.get_level_values(j) if j < levels else frame.iloc[:, j - levels] for j in slow]
+    columns = [
+        index.get_level_values(j) if j < levels else frame.iloc[:, j - levels]
+        for j in slow.tolist()
+    ]
     flat = [
         _spelled(value) for row in zip(*(c.array for c in columns), strict=True) for value in row
     ]

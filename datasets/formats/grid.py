@@ -1,6 +1,7 @@
 """A rectangle of cells: float32 throughout, and text only where text may matter."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -118,6 +119,17 @@ class Grid:
     @cached_property
     def stub_keys(self) -> list[str]:
         return names.keys(self.stubs)
+
+
+@contextmanager
+def shared_memory_pool() -> Iterator[None]:
+    """Let Arrow reuse NumPy's freed memory. Its own pool keeps megabytes for each thread."""
+    before = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(before)
 
 
 def wanted(titles: Iterable[str], named: frozenset[str]) -> np.ndarray:

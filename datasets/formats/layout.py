@@ -118,10 +118,10 @@ def _is_header(row: Row, body: list[Row], named: frozenset[str]) -> bool:
     rest = [cell.strip() for cell in row[1:]]
     if len(set(rest)) < len(rest) or not all(rest):
         return False
+    if not keys[0] and all(other[0].strip() for other in body):
+        return True
     if not all(map(is_number, rest)):
         return False in evidence
-    if not keys[0]:
-        return all(other[0].strip() for other in body)
     if False in evidence:
         return True
     fractions = [bool(re.search(r"[.,]\d*[1-9]", c)) for r in body[:20] for c in r[1:LOOKED_AT]]

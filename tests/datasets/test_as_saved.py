@@ -70,7 +70,7 @@ def expected_for(genes):
     return {"table": ([*genes[:9], *["TP53.1", "C1orf43"][: len(genes[9:])]], ["stage"])}
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", [*range(150), 239])
 def test_text_files_read_back(tmp_path, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     if seed % 5 == 0:  # so that rows fall into several blocks
