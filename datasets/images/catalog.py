@@ -106,12 +106,12 @@ def _mias(paths: Mapping[str, Path]) -> Cohort:
 def _mias_patches(paths: Mapping[str, Path]) -> Cohort:
     findings, films = _films(paths["images"])
     placed = [f for f in findings if f.centre or f.label == "normal"]
-    rows = [(f.name, f.patient, f.label, mias.patch(f, films[f.film])) for f in placed]
+    rows = [(f.name, f.patient, f.label, mias.patch(f, films[f.film], findings)) for f in placed]
     return _cohort(
         "mammogram",
         rows,
         _FINDINGS,
-        f"One {mias.PATCH} pixel patch per lesion, and one of bright tissue per normal film.",
+        f"One {mias.PATCH} pixel patch per lesion, and one per normal film at a lesion's place.",
         f"Left out {len(findings) - len(placed)} lesions that have no coordinates.",
     )
 

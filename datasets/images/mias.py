@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 import numpy as np
-from PIL import ImageFilter
 
 from oncozoo.datasets.cohort import Picture
 from oncozoo.datasets.errors import InputError
@@ -51,16 +51,26 @@ def read_findings(listing: Path) -> list[Finding]:
     return findings
 
 
-def patch(finding: Finding, film: Picture) -> Patch:
-    """Around the lesion, or for a normal film around a fixed random point of bright tissue."""
-    source = cast(ImageFile, film)
-    return Patch(source, *(finding.centre or _tissue(source, int(finding.film[3:]))), PATCH)
+def patch(finding: Finding, film: Picture, findings: Sequence[Finding]) -> Patch:
+    """Around the lesion or, for a normal film, where another film of that side has one.
+
+    Points drawn from the whole breast would land on muscle and on the film's edge far more often
+    than lesions do, and a model would learn the place.
+    """
+    source, number = cast(ImageFile, film), int(finding.film[3:])
+    places = [f.centre for f in findings if f.centre and int(f.film[3:]) % 2 == number % 2]
+    return Patch(source, *(finding.centre or _in_breast(source, places, number)), PATCH)
 
 
-def _tissue(film: ImageFile, seed: int) -> tuple[int, int]:
-    # The darkest cell nearby must be bright too, which passes over labels burnt into the film.
-    cells = np.asarray(film.image().convert("L").reduce(_CELL).filter(ImageFilter.MinFilter(5)))
-    row, column = np.random.default_rng(seed).choice(
-        np.argwhere(cells >= min(_BRIGHT, cells.max()))
-    )
-    return int(column) * _CELL + _CELL // 2, int(row) * _CELL + _CELL // 2
+def _in_breast(film: ImageFile, places: list[tuple[int, int]], seed: int) -> tuple[int, int]:
+    """One of the places that lies in this breast, or any point of it if none does."""
+    from scipy import ndimage
+
+    # The breast is the largest bright region. The others are labels burnt into the film.
+    cells = np.asarray(film.image().convert("L").reduce(_CELL))
+    regions, _ = ndimage.label(cells >= min(_BRIGHT, cells.max()))
+    breast = np.argwhere(regions.T == np.bincount(regions[regions > 0]).argmax())
+    covered = set(map(tuple, breast.tolist()))
+    inside = [(x, y) for x, y in places if (x // _CELL, y // _CELL) in covered]
+    x, y = np.random.default_rng(seed).choice(inside or breast * _CELL + _CELL // 2)
+    return int(x), int(y)

@@ -5,6 +5,7 @@ import pytest
 from image_tools import noise, pixels_of, write
 
 from oncozoo.datasets import CATALOG, InputError
+from oncozoo.datasets.images import ImageFile, mias
 
 
 def build(name, root):
@@ -54,7 +55,7 @@ def test_mias(tmp_path):
         film = np.zeros((1024, 1024), np.uint8)
         film[400:800, 500:900] = 150 + number
         film[1024 - 900, 300] = 255
-        film[20:50, 20:200] = 255  # a label burnt in
+        film[650:1000, 20:400] = 255  # a label burnt in
         write(tmp_path / f"mdb00{number}.pgm", film)
     lines = ["MIAS", "mdb001 F MISC M 300 900 9", "mdb001 F MISC B 5 5 9", "mdb002 D NORM "]
     (tmp_path / "Info.txt").write_text("\n".join([*lines, "mdb003 G CALC B *NOTE 3*"]))
@@ -79,3 +80,14 @@ def test_a_folder_without_the_owners_files(tmp_path):
 def test_the_real_glas(shared):
     cohort = build("glas", shared / "glas")
     assert (np.bincount(cohort.labels).tolist(), len(set(cohort.groups))) == ([74, 91], 16)
+
+
+def test_a_normal_patch_lies_where_that_side_has_lesions(tmp_path):
+    film = np.zeros((1024, 1024), np.uint8)
+    film[400:800, 500:900], film[50:200, 50:200] = 150, 255
+    picture = ImageFile(write(tmp_path / "film.png", film))
+    lesions = {"mdb002": (600, 700), "mdb004": (100, 100), "mdb005": (800, 500)}
+    findings = [mias.Finding(name, 1, "benign", centre) for name, centre in lesions.items()]
+    for name in ("mdb006", "mdb008", "mdb010"):
+        patch = mias.patch(mias.Finding(name, 1, "normal", None), picture, findings)
+        assert (patch.x, patch.y) == (600, 700)
