@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from oncozoo.quiet import import_tensorflow
@@ -28,6 +29,7 @@ from oncozoo.layers.image_size import Square  # noqa: E402
 from oncozoo.models.twin_cnn.network import network  # noqa: E402
 from oncozoo.vision.cache import encode  # noqa: E402
 from oncozoo.vision.encoders import encoder, pixel_encoder  # noqa: E402
+from oncozoo.vision.fine_tuning import TopBlocks  # noqa: E402
 from oncozoo.vision.pipeline import batches  # noqa: E402
 from oncozoo.vision.pooling import StageMoments  # noqa: E402
 from oncozoo.vision.probe import Probe, scaler  # noqa: E402
@@ -155,7 +157,25 @@ def pipeline() -> None:
     markdown("Feeding the smallest network, TwinCNN at 64 pixels", head, [row])
 
 
+def paper() -> None:
+    """The speeds from which the cost of --paper follows."""
+    hp = keras_tuner.HyperParameters()
+    hp.Fixed("unfrozen_blocks", 3)
+    networks = {
+        "histoCNN, 224 pixels": network((224, 224, 3), 2),
+        "mammoCNN, 299 pixels": network((299, 299, 1), 3),
+        "EfficientNet-B0's top, 3 of 5 blocks unfrozen": TopBlocks((7, 7, 192), 2).build(hp),
+    }
+    rows = []
+    for name, model in networks.items():
+        x = np.random.default_rng(0).random((BATCH, *model.input_shape[1:]), np.float32)
+        step = partial(model.train_on_batch, x, np.arange(BATCH) % 2)
+        step()
+        rows.append([name, round(BATCH / seconds(step))])
+    markdown("Training at the printed sizes", ["Network", "Images per second"], rows)
+
+
 if __name__ == "__main__":
-    for part in (pipeline, search):
+    for part in (pipeline, search, paper):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -69,7 +69,7 @@ def _in_breast(film: ImageFile, places: list[tuple[int, int]], seed: int) -> tup
     # The breast is the largest bright region. The others are labels burnt into the film.
     cells = np.asarray(film.image().convert("L").reduce(_CELL))
     regions, _ = ndimage.label(cells >= min(_BRIGHT, cells.max()))
-    breast = np.argwhere(regions.T == np.bincount(regions[regions > 0]).argmax())
+    breast = np.argwhere(np.bincount(regions[regions > 0]).argmax() == regions.T)
     covered = set(map(tuple, breast.tolist()))
     inside = [(x, y) for x, y in places if (x // _CELL, y // _CELL) in covered]
     x, y = np.random.default_rng(seed).choice(inside or breast * _CELL + _CELL // 2)

@@ -1,6 +1,7 @@
 """Whole slides, cut into tissue tiles one at a time."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,7 +36,7 @@ def is_slide(path: Path) -> bool:
         return vendor is not None
     try:
         with openslide.OpenSlide(path) as slide:
-            return slide.level_count > 1 or np.prod(slide.dimensions) > _LARGEST_PLAIN_TIFF
+            return slide.level_count > 1 or math.prod(slide.dimensions) > _LARGEST_PLAIN_TIFF
     except openslide.OpenSlideError:
         return False
 

@@ -100,7 +100,7 @@ class EachImage(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         steps = [keras.saving.deserialize_keras_object(step) for step in config["steps"]]
-        return cls(**config | {"steps": steps})
+        return cls(steps, **{key: value for key, value in config.items() if key != "steps"})
 
     def _through(self, x: Any) -> Any:
         for step in self.steps:

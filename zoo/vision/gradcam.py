@@ -25,7 +25,9 @@ def explain(model: keras.Model, modality: str, image_bytes: bytes, class_index: 
     image = picture.image().convert("RGB")
     image = image.resize([max(1, round(side * _SHOWN / max(image.size))) for side in image.size])
     small = heat_map(model, modality, next(picture.tiles()), class_index)
-    heat = np.clip(Image.fromarray(small).resize(image.size, Image.Resampling.BICUBIC), 0, 1)
+    heat = np.asarray(Image.fromarray(small).resize(image.size, Image.Resampling.BICUBIC)).clip(
+        0, 1
+    )
     colour = colormaps["viridis"](0.5 + heat / 2)[..., :3] * 255  # green to yellow: unlike H&E
     cover = 0.65 * heat[..., None]
     shown = (1 - cover) * np.asarray(image) + cover * colour
@@ -48,7 +50,8 @@ def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index:
         p = _probabilities(model, modality, image_bytes)
         others = tf.reduce_sum(p * (1 - tf.one_hot(class_index, len(p))))
         odds = tf.math.log(p[class_index] + 1e-30) - tf.math.log(others + 1e-30)
-    pooled, convolved = [], []
+    pooled: list[np.ndarray] = []
+    convolved: list[np.ndarray] = []
     slopes = tape.gradient(odds, [x for _, x in maps]) if maps else []
     for (layer, x), slope in zip(maps, slopes, strict=True):
         if slope is None or any(np.array_equal(x, other) for _, other in without):
