@@ -15,8 +15,21 @@ from sklearn.ensemble import RandomForestClassifier
 
 import oncozoo
 
-COHORTS = """metabric tcga_ov_stage tcga_ov_subtype tcga_brca_survival tcga_brca_paired breakhis
-mias mias_patches glas prostate_singh prostate_singh_full tcga_lusc wdbc""".split()
+COHORTS = [
+    "metabric",
+    "tcga_ov_stage",
+    "tcga_ov_subtype",
+    "tcga_brca_survival",
+    "tcga_brca_paired",
+    "breakhis",
+    "mias",
+    "mias_patches",
+    "glas",
+    "prostate_singh",
+    "prostate_singh_full",
+    "tcga_lusc",
+    "wdbc",
+]
 
 
 def references(cohort, fold_of: np.ndarray) -> dict[str, float]:

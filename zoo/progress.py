@@ -2,7 +2,7 @@
 
 import sys
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 
 def bar(label: str, total: int, unit: str, show: bool) -> tqdm:

@@ -5,6 +5,7 @@ from scipy import optimize, special
 
 # Penalties, in units of one sample's log-likelihood, on leaving the expected mix and its sum.
 MIX, TOTAL = 3.0, 2.0
+TAIL = 3.0  # past this the penalty grows as a logarithm, so clear evidence can overrule it
 
 
 def stacking_weights(
@@ -20,8 +21,9 @@ def stacking_weights(
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         log_p = special.log_softmax(prior + np.tensordot(weights, evidence, 1), axis=1)
         off, excess = weights - mix * weights.sum(), weights.sum() - expected.sum()
-        value = (MIX * off @ off + TOTAL * excess**2) / 2 - (log_p * target).sum()
-        pull = MIX * (off - off @ mix) + TOTAL * excess
+        distance = 1 + (MIX * off @ off + TOTAL * excess**2) / (2 * TAIL)
+        value = TAIL * np.log(distance) - (log_p * target).sum()
+        pull = (MIX * (off - off @ mix) + TOTAL * excess) / distance
         return value, np.tensordot(evidence, np.exp(log_p) - target, 2) + pull
 
     bounds = [(0, None)] * len(expected)
