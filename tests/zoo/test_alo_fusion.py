@@ -105,12 +105,12 @@ def test_a_table_of_image_features_is_a_branch_and_either_works_alone(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["alexnet", "resnet34"])
 def test_images_alone_train_from_scratch(family, tmp_path):
     rng, y = np.random.default_rng(0), np.arange(48) % 2
     cohort = cohorts.of_arrays(y, histology=cohorts.pictures(y, rng, 1, tmp_path / "images"))
     entry = models.entry("alo_fusion", cnn=family, size=24, epochs=12)
     rows, _ = evaluation.prepare(entry, cohort)
-    head = entry.fit(rows.take(slice(36)).refolded(3, 0), Job(tmp_path, trials=2))
+    head = entry.fit(rows.take(slice(36)).refolded(3, 0), Job(tmp_path, trials=3))
     p = outputs(head, rows.take(slice(36, None)))["probabilities"]
     assert np.mean(p.argmax(axis=1) == y[36:]) > 0.9

@@ -60,7 +60,7 @@ class AloFusion(Entry):
         if len(shape) == 1:
             return GeneNetwork(shape, classes, paper=self.paper)
         family = self._family if self._family in FAMILIES else "vgg16"
-        return ImageNetwork(shape, classes, family, self._epochs)
+        return ImageNetwork(shape, classes, family, self._epochs, self.paper)
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         inputs = rows.inputs()
@@ -155,7 +155,9 @@ class AloFusion(Entry):
         """A CNN is costly, so one inner fold validates it, for the search and the fusion."""
         name, x, y, weights = f"cnn-{modality}", rows.encoded(modality), rows.labels, rows.weights
         seed, (training, held) = job.seed_for(name), rows.folds[0]
-        space = ImageNetwork(x.shape[1:], len(rows.classes), self._family, self._epochs, seed)
+        space = ImageNetwork(
+            x.shape[1:], len(rows.classes), self._family, self._epochs, self.paper, seed
+        )
         data: dict[str, Any] = {"folds": thinned(rows.folds[:1], seed), "sample_weight": weights}
         trials = PRINTED_TRIALS if self.paper else 6
         best = job.search(name, space, x, y, oracle=ORACLE, trials=trials, **data)

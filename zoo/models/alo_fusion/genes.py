@@ -9,7 +9,7 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.layers.genes import Project
-from oncozoo.oracles.batched import LSTM, BatchedHyperModel, Dense, Plan
+from oncozoo.oracles.batched import LSTM, BatchedHyperModel, Dense, Dropout, Plan
 from oncozoo.oracles.batched.layers import Shape
 from oncozoo.pca import principal_axes
 from oncozoo.rows import Rows
@@ -75,11 +75,13 @@ class GeneNetwork(BatchedHyperModel):
                 hp.Int("batch_size", 32, 128, default=64),
                 hp.Int("gradient_threshold", 1, 10, default=4),
             )
-        length = hp.Int("input_length", -(-most // 4), most, default=most)
-        l2 = hp.Float("l2", 5e-3, 0.2, sampling="log", default=0.05)
+        length = hp.Int("input_length", -(-most // 2), most, default=most)
+        # Stronger penalties silence the network altogether, which dropout cannot.
+        l2 = hp.Float("l2", 5e-3, 0.05, sampling="log", default=0.02)
+        dropout = Dropout(hp.Float("dropout", 0.0, 0.4, default=0.2))
         lstm = QuietLSTM(hp.Int("units", 12, 32, 4, default=16), l2=l2)
         return Plan(
-            [InSteps(length, STEPS), lstm, Dense(self.classes, l2=0.02)],
+            [dropout, InSteps(length, STEPS), lstm, Dense(self.classes, l2=l2 / 2)],
             hp.Float("learning_rate", 2e-3, 1e-2, sampling="log", default=6e-3),
             "adam",
             *schedule(self.rows, 6, 120),

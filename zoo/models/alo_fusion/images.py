@@ -9,6 +9,7 @@ import numpy as np
 
 from oncozoo.models.alo_fusion.topology import Topology
 from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.oracles.single import lean
 from oncozoo.rows import Folds
 from oncozoo.vision.pipeline import batches
 from oncozoo.vision.training import extract
@@ -22,18 +23,25 @@ class ImageNetwork(keras_tuner.HyperModel):
     candidates_per_batch = 10  # all are in memory at once
 
     def __init__(
-        self, shape: tuple[int, ...], classes: int, family: str, epochs: int, seed: int = 0
+        self,
+        shape: tuple[int, ...],
+        classes: int,
+        family: str,
+        epochs: int,
+        paper: bool = False,
+        seed: int = 0,
     ) -> None:
         super().__init__()
         self.shape, self.classes, self.family = shape, classes, family
-        self.epochs, self.seed = epochs, seed
+        self.epochs, self.paper, self.seed = epochs, paper, seed
 
     def declare(self, hp: keras_tuner.HyperParameters) -> Topology:
-        return Topology.decode(hp, self.family, min(self.shape[:2]))
+        return Topology.decode(hp, self.family, min(self.shape[:2]), normalise=not self.paper)
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         return self.declare(hp).model(self.shape, self.classes)
 
+    @lean()
     def fit_batch(
         self,
         hps: Sequence[keras_tuner.HyperParameters],

@@ -56,9 +56,12 @@ class Topology:
     slots: tuple[Slot, ...]
     activation: str
     pooling: str
+    normalise: bool = False
 
     @classmethod
-    def decode(cls, hp: keras_tuner.HyperParameters, family: str, side: int) -> "Topology":
+    def decode(
+        cls, hp: keras_tuner.HyperParameters, family: str, side: int, normalise: bool = False
+    ) -> "Topology":
         slots = []
         for i, (kind, kernel, stride, padding, filters) in enumerate(FAMILIES[family], 1):
             slot = Slot(
@@ -71,7 +74,8 @@ class Topology:
             slots.append(slot)
             side = slot.side(side)
         activation = hp.Choice("activation", ["relu", "sigmoid"])
-        return cls(tuple(slots), activation, hp.Choice("pooling", ["max", "min", "average"]))
+        pooling = hp.Choice("pooling", ["max", "min", "average"])
+        return cls(tuple(slots), activation, pooling, normalise)
 
     def model(self, shape: tuple[int, ...], classes: int) -> keras.Model:
         """The compiled network on 0 to 255 pixels."""
@@ -98,9 +102,10 @@ class Topology:
 
     def _convolve(self, x: keras.KerasTensor, slot: Slot, padding: str) -> keras.KerasTensor:
         sizes = slot.filters, slot.kernel, slot.stride, padding
-        return keras.layers.Conv2D(
-            *sizes, activation=self.activation, kernel_initializer="he_normal"
-        )(x)
+        x = keras.layers.Conv2D(*sizes, kernel_initializer="he_normal")(x)
+        if self.normalise:  # or else, with so few filters, some layer is often dead from the start
+            x = keras.layers.LayerNormalization((1, 2, 3), center=False, scale=False)(x)
+        return keras.layers.Activation(self.activation)(x)
 
     def _pool(self, x: keras.KerasTensor, slot: Slot) -> keras.KerasTensor:
         if self.pooling == "average":
