@@ -164,6 +164,14 @@ def join(parts: list[Part], separate: bool) -> tuple[Ids, list[np.ndarray]]:
     Samples come from the most finely named source; a patient's row serves all of that patient's
     tumour samples. With `separate`, sources may have no patient in common.
     """
+    if (cohort := parts[0].cohort) is not None and all(part.cohort is cohort for part in parts):
+        # They are in line already, and two samples of one patient must stay two.
+        whole = Ids.of(cohort.samples, cohort.groups)
+        place = {sample: i for i, sample in enumerate(cohort.samples)}
+        index = [np.full(len(cohort), -1) for _ in parts]
+        for part, places in zip(parts, index, strict=True):
+            places[[place[sample] for sample in part.ids.samples]] = np.arange(len(part.ids))
+        return whole, index
     if not all(part.has_ids for part in parts):
         return parts[0].ids, [
             by_order(parts[0], part) if i else np.arange(len(part.ids))
