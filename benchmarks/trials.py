@@ -99,12 +99,8 @@ def table(rows: int, features: int) -> tuple:
 
 def main() -> None:
     warm = {s: 4 / rate(s, Networks(5, 1, 8, 4), table(16, 5)) for s in (ours, scikit)}
-    print(
-        f"Paid once, not counted: our trace {warm[ours]:.1f} s, the workers' start {warm[scikit]:.1f} s\n"
-    )
-    print(
-        "| Table | Epochs, batch | OncoZoo | Stock KerasTuner | Expert KerasTuner | `MLPClassifier` |"
-    )
+    print(f"Paid once: our trace, {warm[ours]:.1f} s; starting processes, {warm[scikit]:.1f} s\n")
+    print("| Table | Epochs, batch | OncoZoo | KerasTuner | Expert set-up | `MLPClassifier` |")
     print("|---" * 6 + "|")
     for rows, features, epochs, batch, count, few in CASES:
         data = table(rows, features)

@@ -14,15 +14,15 @@ IDENTITY = "run.json"
 LOCK = ".lock"
 
 
+def contents(folder: Path) -> list[str]:
+    return [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+
+
 @contextlib.contextmanager
 def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
     """Hold a folder that is new, empty, or has the same `identity`."""
     record = folder / IDENTITY
-    if folder.is_file() or (
-        folder.is_dir()
-        and not record.exists()
-        and any(not path.name.startswith(".") for path in folder.iterdir())
-    ):
+    if folder.is_file() or (folder.is_dir() and not record.exists() and contents(folder)):
         raise InputError(f"{folder} already holds something else. Give --out a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
@@ -33,7 +33,10 @@ def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
             f"Another run is using {folder}. Wait for it, or give --out another folder."
         ) from None
     try:
-        if not record.exists():
+        # A run that ended before it did any work, as on bad input, has nothing to protect.
+        if not record.exists() or (
+            contents(folder) == [IDENTITY] and read_json(record).keys() >= {"format", "data"}
+        ):
             write_json(record, {"format": FORMAT, **identity})
         stored = read_json(record)
         changes = [

@@ -10,6 +10,7 @@ from oncozoo.oracles.batched.hypermodel import log_loss
 from oncozoo.rows import Folds
 from oncozoo.training import out_of_fold
 
+MOST_COMPONENTS = 700
 SMOOTHING = 0.5  # imagined rows per class, which keep an absent class's intercept finite
 
 
@@ -29,7 +30,8 @@ class Ridge:
     """Minimises mean cross-entropy + penalty * total variance * |kernel|^2 / 2.
 
     It works on principal components, of which there are no more than rows, and scales them so
-    that L-BFGS needs few steps.
+    that L-BFGS needs few steps. On a table that is both long and wide, finding them would cost
+    more than it saves, so there it works on the features.
     """
 
     penalties = np.logspace(0, -5.2, 14)
@@ -37,13 +39,16 @@ class Ridge:
     def __init__(self, x: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> None:
         self.mean = x.mean(axis=0)
         self.x = x - self.mean
-        self.wide = x.shape[1] > len(x)
-        gram = self.x @ self.x.T if self.wide else self.x.T @ self.x
-        values, vectors = linalg.eigh(gram, driver="evd")
-        kept = values > 1e-6 * max(values[-1], 1e-12)
-        self.values, self.vectors = values[kept].astype(float), vectors[:, kept]
-        scores = self.vectors * np.sqrt(self.values) if self.wide else self.x @ self.vectors
-        self.scores = scores.astype(np.float32)
+        self.vectors, self.wide = None, x.shape[1] > len(x)
+        if min(x.shape) > MOST_COMPONENTS:
+            self.scores, self.values = self.x, np.einsum("ij,ij->j", self.x, self.x) + 1e-6
+        else:
+            gram = self.x @ self.x.T if self.wide else self.x.T @ self.x
+            values, vectors = linalg.eigh(gram, driver="evd")
+            kept = values > 1e-6 * max(values[-1], 1e-12)
+            self.values, self.vectors = values[kept].astype(float), vectors[:, kept]
+            scores = self.vectors * np.sqrt(self.values) if self.wide else self.x @ self.vectors
+            self.scores = scores.astype(np.float32)
         self.target, self.share = np.eye(classes)[y], (weights / weights.sum())[:, None]
         self.solution = np.zeros((len(self.values) + 1, classes))
 
@@ -73,9 +78,11 @@ class Ridge:
         options = {"maxiter": 100, "ftol": 1e-7}
         found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
         self.solution = found.x.reshape(-1, classes) * scale
-        w = self.solution[:-1] / (np.sqrt(self.values)[:, None] if self.wide else 1)
-        kernel = self.vectors @ w.astype(np.float32)
-        kernel = self.x.T @ kernel if self.wide else kernel
+        kernel = self.solution[:-1].astype(np.float32)
+        if self.vectors is not None and self.wide:
+            kernel = self.x.T @ (self.vectors @ (kernel / np.sqrt(self.values, dtype="f")[:, None]))
+        elif self.vectors is not None:
+            kernel = self.vectors @ kernel
         return Linear(kernel, self.solution[-1] - self.mean @ kernel)
 
 

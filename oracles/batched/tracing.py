@@ -21,11 +21,15 @@ def accelerators() -> list[str]:
     return [device.name for device in tf.config.list_logical_devices("GPU")]
 
 
+def call_on_device(concrete: tf.types.experimental.ConcreteFunction, *arguments: Any) -> Any:
+    return concrete(*tf.nest.map_structure(tf.convert_to_tensor, arguments))
+
+
 def trace(function: Callable[..., Any], *specs: Any) -> Callable[..., Any]:
     """The function as a graph. It takes and returns nests of arrays."""
     if accelerators():
         concrete = tf.function(function, autograph=False).get_concrete_function(*specs)
-        return lambda *arguments: concrete(*tf.nest.map_structure(tf.convert_to_tensor, arguments))
+        return functools.partial(call_on_device, concrete)
 
     with tf.Graph().as_default() as graph, tf.experimental.function_executor_type(EXECUTOR):
         inputs = tf.nest.map_structure(lambda s: tf.compat.v1.placeholder(s.dtype, s.shape), specs)

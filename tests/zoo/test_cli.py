@@ -19,6 +19,7 @@ from filelock import FileLock
 
 import oncozoo
 from oncozoo import cli, sheets
+from oncozoo.folders import claim
 
 pytestmark = pytest.mark.xdist_group("cli")
 QUICK = ["--trials", "3", "--folds", "2", "--set", "masks=20"]
@@ -158,6 +159,13 @@ def test_predict_refuses_a_table_that_does_not_fit(change, cause, home, call, tm
     change(frame(1)).to_csv(tmp_path / "new.csv", index=False)
     status, message = call("predict", home / "run", "--data", tmp_path / "new.csv")
     assert status == 2 and cause in message
+
+
+def test_a_folder_whose_run_did_no_work_can_be_used_again(tmp_path):
+    with claim(tmp_path, {"data": "faulty"}):
+        pass
+    with claim(tmp_path, {"data": "mended"}):
+        assert json.loads((tmp_path / "run.json").read_text())["data"] == "mended"
 
 
 def test_a_foreign_or_busy_folder_is_refused(home, call, tmp_path):

@@ -62,8 +62,9 @@ def test_genes_rank_as_by_anova():
     assert strongest(x, y, 30).tolist() == np.argsort(-f_classif(x, y)[0]).tolist()
 
 
-@pytest.mark.parametrize("width", [8, 300])
-def test_ridge_and_lasso_match_scikit_learn(width, monkeypatch):
+@pytest.mark.parametrize(("width", "components"), [(8, 700), (300, 700), (300, 10)])
+def test_ridge_matches_scikit_learn_and_lasso_is_optimal(width, components, monkeypatch):
+    monkeypatch.setattr(linear, "MOST_COMPONENTS", components)
     monkeypatch.setattr(linear, "SMOOTHING", 0)
     rng = np.random.default_rng(2)
     x = rng.normal(size=(90, width)).astype("float32")
