@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ from oncozoo.datasets.words import counted
 BLOCK = 3 * 2**18  # characters
 HEAD_LINES = 200
 THREADS = 2
+_GZIP_ERRORS: Any = (EOFError, igzip_lib.IsalError, igzip.BadGzipFile)  # isal's stubs mistype one
 _PROSE = re.compile(r"^[^\t,;]*[A-Za-z:] [A-Za-z]")
 
 
@@ -89,7 +90,7 @@ def opened(path: Path) -> Iterator[Text]:
             f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', xlsx or Parquet; unpack it first "
             "if it is an archive."
         ) from error
-    except (EOFError, igzip_lib.IsalError, igzip.BadGzipFile) as error:
+    except _GZIP_ERRORS as error:
         raise InputError(f"{path} is a damaged or unfinished gzip file. Fetch it again.") from error
     except csv.Error as error:
         raise InputError(f"{path} has a quote that is never closed. Close or remove it.") from error
