@@ -135,13 +135,16 @@ class Cohort:
 
     def take(self, index: np.ndarray) -> Self:
         """The samples at these positions."""
-        return replace(
+        cohort = replace(
             self,
             modalities={name: data.take(index) for name, data in self.modalities.items()},
             samples=self.samples[index],
             groups=self.groups[index],
             labels=self.labels[index],
         )
+        counts = self.describe() if self.notes else ()
+        rest = [note for note in self.notes if note not in counts]
+        return replace(cohort, notes=(*(cohort.describe() if self.notes else ()), *rest))
 
     def only(self, modality: str) -> Self:
         """One modality, and the samples that have it."""

@@ -71,8 +71,8 @@ def study(context: typer.Context) -> dict[str, Any]:
 
     given = context.params
     about(given["entry"])
-    reading = ("labels", "label", "group", "orientation", "time", "years")
-    lists = {name: tuple(given[name] or ()) for name in ("drop", "keep")}
+    reading = ("labels", "label", "group", "orientation", "time", "years", "fold_stages")
+    lists = {name: tuple(given[name] or ()) for name in ("drop", "keep", "classes")}
     cohort = oncozoo.datasets.read(
         sources(given["data"]), **{n: given[n] for n in reading}, **lists
     )
@@ -112,6 +112,8 @@ def fit(
     orientation: Orientation = None,
     time: Time = None,
     years: Years = None,
+    classes: Classes = None,
+    fold_stages: FoldStages = False,
     oracle: Annotated[str | None, Option(metavar="NAME", help="Replace the entry's own.")] = None,
     trials: Trials = None,
     folds: Folds = 5,
@@ -145,6 +147,8 @@ def compare(
     orientation: Orientation = None,
     time: Time = None,
     years: Years = None,
+    classes: Classes = None,
+    fold_stages: FoldStages = False,
     trials: Trials = None,
     folds: Folds = 5,
     seed: Seed = 0,

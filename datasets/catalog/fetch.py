@@ -102,7 +102,7 @@ def _download(source: Source, target: Path, by_hand: Path) -> None:
 
 def _continue(url: str, part: Path) -> None:
     import requests
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     have = part.stat().st_size if part.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})

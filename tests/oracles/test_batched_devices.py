@@ -31,7 +31,7 @@ for devices in [], [d.name for d in tf.config.list_logical_devices(sys.argv[1])]
     networks.train()
     found.append(np.array(list(networks.predict([rows]).values())).tolist())
 graphs = [block.graphs.train.args[0].graph.as_graph_def() for block in networks.blocks]
-ops = {n.op for g in graphs for n in [*g.node, *(n for f in g.library.function for n in f.node_def)]}
+ops = {n.op for g in graphs for f in g.library.function for n in [*g.node, *f.node_def]}
 kinds = {op: {k.device_type for k in get_registered_kernels_for_op(op).kernel} for op in ops}
 print(json.dumps({
     "probabilities": found,

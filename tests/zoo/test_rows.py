@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from oncozoo.branches import fusion_weights, per_sample
-from oncozoo.datasets import Images
+from oncozoo.datasets import Images, load
 from oncozoo.job import Job
 from oncozoo.layers.fusion import fuse
 from oncozoo.model import tile_rows
@@ -69,3 +69,8 @@ def test_the_fusion_weight_lands_on_the_optimum(tmp_path):
     branches = {"a": np.eye(2)[np.zeros(100, int)], "b": np.eye(2)[np.ones(100, int)]}
     found = fusion_weights(Job(tmp_path), branches, y, "alo")
     assert found == pytest.approx({"a": 0.3, "b": 0.7}, abs=0.02)
+
+
+def test_a_part_of_a_cohort_is_described_by_its_own_counts():
+    notes = load("wdbc").take(np.arange(100)).notes
+    assert notes[0] == "100 samples from 100 patients." and "569" not in "".join(notes[:3])
