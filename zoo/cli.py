@@ -46,6 +46,10 @@ Time = Annotated[
 Years = Annotated[
     float | None, Option(metavar="N", help="With --time: predict an event within N years.")
 ]
+Classes = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Use only these classes, in order. Repeatable.")
+]
+FoldStages = Annotated[bool, Option("--fold-stages", help="Count Stage IIIC as Stage III.")]
 Trials = Annotated[int | None, Option(metavar="N", help="Candidates to evaluate in each search.")]
 Folds = Annotated[int, Option(metavar="K", help="Outer folds, split by patient.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
@@ -72,7 +76,7 @@ def study(context: typer.Context) -> dict[str, Any]:
     given = context.params
     about(given["entry"])
     reading = ("labels", "label", "group", "orientation", "time", "years", "fold_stages")
-    lists = {name: tuple(given[name] or ()) for name in ("drop", "keep", "classes")}
+    lists: dict[str, Any] = {name: tuple(given[name] or ()) for name in ("drop", "keep", "classes")}
     cohort = oncozoo.datasets.read(
         sources(given["data"]), **{n: given[n] for n in reading}, **lists
     )

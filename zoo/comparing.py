@@ -75,7 +75,8 @@ def compare(
     chosen = models.entry(entry, **{**(options or {}), "paper": paper})
     settings = Settings(entry, None, trials, folds, seed, paper, chosen.changed_options())
     check(entry, cohort, settings.folds)
-    repeats, tasks = whole("repeats", repeats, 1, 1000), {}
+    repeats = whole("repeats", repeats, 1, 1000)
+    tasks: dict[str, tuple[Settings, np.ndarray]] = {}
     seeds = np.random.default_rng(seed).integers(2**32, size=repeats)
     for r, own in enumerate(seeds):
         held = outer_folds(cohort, replace(settings, seed=seeds[r - r % folds]))[r % folds]

@@ -57,7 +57,8 @@ class Entry:
             if name not in known:
                 names = ", ".join(sorted(known.keys() - {"paper"}))
                 raise InputError(f"This entry has no option {name!r}. Its options are: {names}.")
-            kind, choices = type(known[name].default), known[name].metadata.get("choices")
+            kind: Any = type(known[name].default)
+            choices = known[name].metadata.get("choices")
             try:
                 value = SWITCHES[str(given).lower()] if kind is bool else kind(str(given))
             except (KeyError, ValueError):

@@ -109,11 +109,10 @@ class Lasso:
 
     def fit(self, penalty: float) -> Linear:
         threshold = penalty * self.largest
-        for _ in range(4):  # solve on the features that could enter, until no other could
+        for attempt in range(4):  # solve on the features that could enter, until no other could
             pull = np.abs(self.gradient(self.x, self.solution)).max(axis=1)
-            used = self.solution.any(axis=1)
-            used[-1] = True
-            if _ and not (pull[~used] > 1.01 * threshold).any():
+            used = np.append(self.solution[:-1].any(axis=1), True)
+            if attempt and not (pull[~used] > 1.01 * threshold).any():
                 break
             active = used | (pull > 0.9 * threshold)
             self.solution[active] = self.solve(self.x[:, active], self.solution[active], threshold)

@@ -31,7 +31,8 @@ CELLS_PER_BATCH = 2**20
 
 def assemble(cohort: Cohort, encoders: Mapping[str, keras.Model], head: keras.Model) -> keras.Model:
     """One model from raw inputs: the encoders, then the head."""
-    inputs, feeds = {}, {}
+    inputs: dict[str, keras.KerasTensor] = {}
+    feeds: dict[str, keras.KerasTensor] = {}
     for m, data in cohort.modalities.items():
         if isinstance(data, Table):
             own = {k: placeholder(k, array) for k, array in table_arrays(m, data).items()}

@@ -152,7 +152,7 @@ class Rows:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All that a head may take: each modality's arrays, and `<modality>_present` as 0 or 1."""
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for m in self.modalities:
             present = self.present(m)
             own = {m: self.encoded(m)} if m in self._encoded else table_arrays(m, self.table(m))

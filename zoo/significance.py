@@ -29,7 +29,7 @@ def repeats_needed(tests: int) -> int:
 
 def paired_tests(losses: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
     """Two-sided Wilcoxon signed-rank tests. A negative difference favours the first oracle."""
-    found = []
+    found: list[dict[str, Any]] = []
     for a, b in pairs(list(losses)):
         gaps = np.subtract(losses[a], losses[b])
         p = float(stats.wilcoxon(gaps).pvalue) if gaps.any() else 1.0

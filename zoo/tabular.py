@@ -73,11 +73,11 @@ class Features:
         varies = deviation > 1e-6 * np.abs(mean) + 1e-30
         if not varies.any():  # one constant feature leaves a model that gives the class shares
             varies[:1], deviation[:1] = True, np.inf
-        state = {"columns": np.arange(len(floor)), "floor": floor, "mean": mean}
-        names_array = np.array(names or [""], object)[: len(floor)]
-        return cls(modality, categories, names_array, {**state, "deviation": deviation}).take(
-            varies
+        columns = np.arange(len(floor))
+        state: dict[str, np.ndarray] = dict(
+            columns=columns, floor=floor, mean=mean, deviation=deviation
         )
+        return cls(modality, categories, np.array(names or [""], object), state).take(varies)
 
     def take(self, index: np.ndarray) -> Self:
         """Only these features, by mask or position."""

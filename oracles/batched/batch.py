@@ -72,7 +72,7 @@ class Batch:
 
     def train(self, progress: float = 1.0) -> None:
         """Train on until each network has had this share of its epochs."""
-        schedules = {}
+        schedules: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}
 
         def key(block: Block) -> tuple:
             stop = math.ceil(round(progress * block.plan.epochs, 6))
@@ -123,7 +123,8 @@ class Batch:
             used[i, :, : len(self.sets[s])] = 1
             for j, epoch in enumerate(epochs):
                 rows[i, j] = np.resize(self.order(s, epoch), rows.shape[2])
-        rows, used = (a.reshape(len(sets), -1, size).swapaxes(0, 1) for a in (rows, used))
+        rows = rows.reshape(len(sets), -1, size).swapaxes(0, 1)
+        used = used.reshape(len(sets), -1, size).swapaxes(0, 1)
         shares = used * self.sample_weight[rows] / used.sum(axis=2, keepdims=True)
         return rows, shares.astype(np.float32)
 

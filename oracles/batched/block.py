@@ -55,7 +55,7 @@ class Block:
                     plan.layers, self.shapes[c], padded, strict=True
                 ):
                     for value, target in zip(layer.initial(shapes, rng), own, strict=True):
-                        target[(i, j, *corner(value.shape))] = value / self.rates[j]
+                        target[i, j][corner(value.shape)] = value / self.rates[j]
         return padded
 
     def train(self, x: tf.Tensor, y: tf.Tensor, rows: np.ndarray, shares: np.ndarray) -> None:
@@ -81,7 +81,7 @@ class Block:
     def weights(self, candidate: int, training_set: int) -> list[np.ndarray]:
         i, j = self.sets.index(training_set), list(self.plans).index(candidate)
         return [
-            np.asarray(value)[(i, j, *corner(shape))] * self.rates[j]
+            np.asarray(value)[i, j][corner(shape)] * self.rates[j]
             for own, (shapes, _) in zip(self.state[0], self.shapes[candidate], strict=True)
             for value, shape in zip(own, shapes, strict=True)
         ]

@@ -62,7 +62,7 @@ class Auto(Entry):
         ]
         joined, dense = join(columns), keras.layers.Dense(len(prior))
         logits = dense(join([joined, *present]))
-        matrix = sum(weight[name] * own[1] for name, own in linear.items())
+        matrix = np.sum([weight[name] * own[1] for name, own in linear.items()], axis=0)
         dense.set_weights([matrix[:-1], matrix[-1] + prior * (1 - sum(weight[n] for n in others))])
         used = [name for name in others if weight[name] > 0]
         answers = [others[name].keras(joined) for name in used]
