@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -220,7 +221,9 @@ def test_no_cudnn_op_is_exported_beside_a_gpu(tmp_path, monkeypatch):
     model = table_model(layer=lambda x: lstm(keras.layers.Reshape((2, 1))(x)))
     feed = {"table": np.array([[1, 2]], "float32")}
     expected = model.keras(feed)["probabilities"]
-    monkeypatch.setattr("keras.src.backend.tensorflow.rnn._is_gpu_available", lambda: True)
+    monkeypatch.setattr(
+        sys.modules["keras.src.backend.tensorflow.rnn"], "_is_gpu_available", lambda: True
+    )
     graph = tf.function(model.keras, autograph=False).get_concrete_function(feed).graph
     assert any("Cudnn" in op.type for op in graph.get_operations())
     with tf.device("/CPU:0"):

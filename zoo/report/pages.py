@@ -22,7 +22,7 @@ def number(value: Any) -> str:
 def decimals(value: float | None, signed: bool = False) -> str:
     if value is None:
         return "undefined"
-    return f"{value:{'+' if signed else ''}z.3f}".replace("-", "\N{MINUS SIGN}")
+    return f"{value:{'+' if signed else 'z'}.3f}".replace("-", "\N{MINUS SIGN}")
 
 
 @cache
