@@ -79,13 +79,17 @@ def functions(results: Results, problems: Sequence[str] = FRESH) -> None:
 def printed(results: Results) -> None:
     problems = [name for name in FRESH if name.endswith(("continuous", "rotated"))]
 
+    def ratio(name: str, seeds: int) -> float:
+        ways = (f"{name} printed", f"{name} mealpy")
+        ours, peer = (mean(results.errors(way, problems, seeds, 1000)[..., 1]) for way in ways)
+        return float(ours / peer)
+
     def row(name: str) -> list[object]:
         sphere = results.errors(f"{name} printed", ["sphere 10 continuous"], 15, 1000)
         cells: list[object] = [name, float(np.median(sphere[..., 1])), ""]
         if name in MEALPY:
-            ways = (f"{name} printed", f"{name} mealpy")
-            ours, peer = (mean(results.errors(way, problems, 8, 1000)[..., 1]) for way in ways)
-            cells[2] = float(ours / peer)
+            first = ratio(name, 8)
+            cells[2] = ratio(name, 40) if 0.75 < first < 1.33 else first  # too close to call
         return cells
 
     head = ["Optimiser", "Median error, 10-D sphere", "Error / mealpy's, six functions"]

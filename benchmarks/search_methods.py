@@ -131,7 +131,7 @@ def errors(run: Run) -> np.ndarray:
         tried = ours(name, how, problem, run.seed, run.trials)
     losses = np.array([problem.loss(values) for values in tried])
     marks = (run.trials // 2, run.trials)
-    return np.array([problem.error(tried[np.argmin(losses[:count])]) for count in marks])
+    return np.array([problem.error(tried[np.nanargmin(losses[:count])]) for count in marks])
 
 
 def _one_thread() -> None:

@@ -21,7 +21,7 @@ class Genetic(Optimiser):
     def step(self, agents: np.ndarray, t: Any) -> np.ndarray:
         count = len(agents)
         a, b = self.pick(len(self.x), 4 * count).reshape(2, 2, count)
-        winners: np.ndarray = np.where(self.f[a] <= self.f[b], a, b)
+        winners = np.where(np.less_equal(self.f[a], self.f[b]), a, b)
         mother, father = self.x[winners[0]], self.x[winners[1]]
         crossed = self.rng.random((count, 1)) < self.crossover
         child = np.where(crossed & (self.rng.random(mother.shape) < 0.5), father, mother)
