@@ -14,6 +14,7 @@ _JPEG = b"\xff\xd8"
 _MISSING_SIDE = 32
 
 
+@tf.function(input_signature=[tf.TensorSpec((), tf.string)], autograph=False)
 def decode(data: tf.Tensor) -> tf.Tensor:
     """The uint8 RGB pixels of a PNG, JPEG or BMP image. An empty string gives a black square."""
     head = tf.strings.substr(data, 0, 4)
@@ -42,8 +43,8 @@ def _png(data: tf.Tensor) -> tf.Tensor:
 
     def clear_palette() -> tf.Tensor:
         """Asked for alpha from a palette that has none, TensorFlow returns stray bytes."""
-        header = tf.strings.split(data, b"IDAT", maxsplit=1)[0]
-        return tf.size(tf.strings.split(header, b"tRNS")) > 1
+        header = tf.raw_ops.StringSplitV2(input=[data], sep=b"IDAT", maxsplit=1).values[:1]
+        return tf.size(tf.raw_ops.StringSplitV2(input=header, sep=b"tRNS").values) > 1
 
     def narrow() -> tf.Tensor:
         return tf.cond(

@@ -7,7 +7,7 @@ import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,7 @@ def encode(
         def add(key: str, rows: Any) -> None:
             start = spool.seek(0, 2) // width
             for row in rows:
-                spool.write(row.tobytes())
+                spool.write(np.ascontiguousarray(row).data)
             spans[key] = range(start, spool.tell() // width)
 
         def read(rows: range) -> np.ndarray:
@@ -73,7 +73,8 @@ def encode(
         places = [row for _, key, _ in listed for row in spans[key]]
         values = _empty((len(places), *shape), dtype)
         for i, place in enumerate(places):
-            values[i] = read(range(place, place + 1))[0]
+            spool.seek(place * width)
+            spool.readinto(values[i : i + 1].data.cast("B"))
     return values, np.array([owner for owner, key, _ in listed for _ in spans[key]], np.int64)
 
 
@@ -109,13 +110,22 @@ def _rows(encoder: keras.Model, pictures: Sequence[Picture]) -> Iterator[tuple[i
         except Exception as error:  # tf.data would log it and hide its type
             failures.append(error)
 
-    data = tf.data.Dataset.from_generator(tiles, output_signature=tf.TensorSpec((), tf.string))
-    if tf.config.get_visible_devices("GPU"):  # tf.data would keep the encoder off it
+    def bundles() -> Iterator[np.ndarray]:
+        stream = tiles()
+        while bundle := list(islice(stream, _GPU_BATCH if gpu else _CPU_BATCH)):
+            yield np.array(bundle, object)
+
+    gpu = tf.config.get_visible_devices("GPU")
+    data = tf.data.Dataset.from_generator(
+        bundles, output_signature=tf.TensorSpec([None], tf.string)
+    )
+    data = data.prefetch(2)
+    if gpu:  # tf.data would keep the encoder off it
         apply = tf.function(encoder, [tf.TensorSpec([None], tf.string)], autograph=False)
-        batches = map(apply, data.batch(_GPU_BATCH).prefetch(2))
+        batches = map(apply, data)
     else:
         apply = tf.autograph.experimental.do_not_convert(lambda tiles: encoder(tiles))
-        batches = data.batch(_CPU_BATCH).map(apply, num_parallel_calls=min(16, max(2, _cores())))
+        batches = data.map(apply, num_parallel_calls=min(16, _cores() + 1)).prefetch(2)
     try:
         for batch in batches:
             yield from ((pending.popleft()[0], row) for row in batch.numpy())

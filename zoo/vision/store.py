@@ -35,15 +35,16 @@ class Store:
         if values.nbytes > self.max_bytes // 16:
             return
         np.save(buffer := io.BytesIO(), values)
-        data = _checksum(buffer.getvalue()) + buffer.getvalue()
+        data = buffer.getbuffer()
+        size = len(data) + 4
         with contextlib.suppress(OSError):
             self.folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds patients' images
-            if self._room is None or self._room < len(data):
+            if self._room is None or self._room < size:
                 self._room = self._trim()
             with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-                file.write(data)
+                file.writelines([_checksum(data), data])
             os.replace(file.name, self.folder / key)
-            self._room -= len(data)
+            self._room -= size
 
     def _trim(self) -> int:
         """Removes the files unused for longest until an eighth is free. Returns the free bytes."""
@@ -59,5 +60,5 @@ class Store:
         return room
 
 
-def _checksum(data: bytes) -> bytes:
+def _checksum(data: bytes | memoryview) -> bytes:
     return zlib.crc32(data).to_bytes(4)
