@@ -60,7 +60,7 @@ class NeighbourError:
             return self._error(mask)
 
     def _error(self, mask: np.ndarray) -> float:
-        chosen = self._columns[mask]
+        chosen = self._columns.compress(mask, axis=0)
         # Half the squared distance, less a term that is the same for all of a row's neighbours.
         if self._barred is not None:
             gram = chosen.T @ chosen
