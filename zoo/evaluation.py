@@ -99,7 +99,7 @@ class Study:
         own = self.settings
         job = Job(folder, own.seed, own.oracle, own.trials, not own.paper, status)
         with one_blas_thread():
-            head = self.entry.fit(rows.refolded(INNER_FOLDS, job.seed_for("folds")), job)
+            head = self.entry.fit(job.refold("folds", rows, INNER_FOLDS), job)
         return head, job
 
     def fold(

@@ -14,7 +14,7 @@ import pandas as pd
 from oncozoo import models, progress, results, sheets
 from oncozoo.cluster import connect
 from oncozoo.datasets import CATALOG, Cohort, Table, read
-from oncozoo.evaluation import INNER_FOLDS, Fold, Study, check, outer_folds, prepare, score_folds
+from oncozoo.evaluation import Fold, Study, check, outer_folds, prepare, score_folds
 from oncozoo.folders import claim
 from oncozoo.model import Model, assemble, describe_inputs
 from oncozoo.oracles.storage import write_atomic
@@ -83,7 +83,7 @@ def fit(
                     "format": FORMAT,
                     "settings": asdict(settings),
                     "command": command,
-                    "inner_folds": INNER_FOLDS,
+                    "inner_folds": job.record.inner_folds,
                     "versions": versions,
                     "cohort": describe(cohort),
                     "folds": [fold["record"] for fold in scored],

@@ -21,6 +21,7 @@ class Record:
     """What the report shows of one fold's training. All of it is JSON."""
 
     fits: int = 0  # networks trained; `search` and `oncozoo.training` count their own
+    inner_folds: int = 0
     searches: list[dict[str, Any]] = field(default_factory=list)
     chosen: dict[str, list[str]] = field(default_factory=dict)  # feature names per modality
     notes: dict[str, Any] = field(default_factory=dict)  # such as a fusion weight
@@ -46,6 +47,11 @@ class Job:
 
     def seed_for(self, name: str) -> int:
         return int(np.random.default_rng([self.seed, zlib.crc32(name.encode())]).integers(2**30))
+
+    def refold(self, name: str, rows: Rows, k: int) -> Rows:
+        """The rows with `k` new inner folds."""
+        self.record.inner_folds = k
+        return rows.refolded(k, self.seed_for(name))
 
     def search(
         self,

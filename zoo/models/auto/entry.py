@@ -30,7 +30,7 @@ class Auto(Entry):
         return Network(shape, classes)
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
-        rows = rows.refolded(INNER_FOLDS, job.seed_for("stacking"))
+        rows = job.refold("stacking", rows, INNER_FOLDS)
         features = [Features.learn(rows, m) for m in rows.modalities]
         x = np.hstack([own.transform(rows) for own in features])
         y = rows.samples().labels

@@ -71,7 +71,7 @@ class TwinCnn(Entry):
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         names = [m for m in rows.images if rows.present(m).any()]
         if any(map(self._from_scratch, names)):
-            rows = rows.refolded(5, job.seed_for("split"))
+            rows = job.refold("split", rows, 5)
         branches = {m: self._branch(rows, m, job) for m in names}
         given = rows.inputs()
         each = [branch.model(given[m]) for m, branch in branches.items()]
