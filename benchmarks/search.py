@@ -88,8 +88,7 @@ def printed(results: Results) -> None:
         sphere = results.errors(f"{name} printed", ["sphere 10 continuous"], 15, 1000)
         cells: list[object] = [name, float(np.median(sphere[..., 1])), ""]
         if name in MEALPY:
-            first = ratio(name, 8)
-            cells[2] = ratio(name, 40) if 0.75 < first < 1.33 else first  # too close to call
+            cells[2] = ratio(name, 8)
         return cells
 
     head = ["Optimiser", "Median error, 10-D sphere", "Error / mealpy's, six functions"]
