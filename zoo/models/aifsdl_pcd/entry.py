@@ -13,6 +13,7 @@ from oncozoo.rows import Rows
 from oncozoo.tabular import Features, join, strongest
 from oncozoo.training import average, refit, stack
 
+START, CORE = 50, 15  # best-ranked genes that the swarm starts from, and that always stay
 WIDE = 1000  # a table with more features than this is filtered for flat genes
 
 
@@ -51,10 +52,12 @@ class AifsdlPcd(Entry):
 
         Among thousands of genes and few patients, a wrapper fits noise. So unless `paper` is set,
         the swarm searches only as many of the best-ranked genes as there are patients, and starts
-        from the best of those.
+        from the best of those. The very best stay, whatever it finds.
         """
-        ranked = strongest(x, rows.labels, x.shape[1] if self.paper else max(50, len(x)))
+        ranked = strongest(x, rows.labels, x.shape[1] if self.paper else max(START, len(x)))
         cap = min(self.max_genes or len(ranked), len(ranked))
+        core = 0 if self.paper else min(CORE, cap // 3)
+        free = cap - core if cap < len(ranked) else cap
         found = job.select(
             "genes",
             x[:, ranked],
@@ -62,10 +65,10 @@ class AifsdlPcd(Entry):
             rows.folds,
             self.selector,
             self.masks or (4000 if self.paper else 300),
-            max_features=self.max_genes or None,
-            start=None if self.paper else np.arange(len(ranked)) < min(cap, 50),
+            max_features=free if self.max_genes else None,
+            start=None if self.paper else np.arange(len(ranked)) < min(free, START),
         )
-        return np.isin(np.arange(x.shape[1]), ranked[found])
+        return np.isin(np.arange(x.shape[1]), [*ranked[:core], *ranked[found]])
 
 
 def without_flat_genes(table: Features) -> Features:

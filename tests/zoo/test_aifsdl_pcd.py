@@ -1,0 +1,34 @@
+import cohorts
+import numpy as np
+import pytest
+
+import oncozoo
+from oncozoo import models
+from oncozoo.evaluation import Study
+from oncozoo.rows import Rows
+from oncozoo.settings import Settings
+
+
+def test_pure_noise_scores_chance(tmp_path):
+    """Choosing genes before the split scores above 0.8 on such a table."""
+    x, y = np.random.default_rng(0).normal(size=(200, 2000)), np.arange(200) % 2
+    found = oncozoo.fit("aifsdl_pcd", cohorts.of_arrays(y, table=x), tmp_path, trials=8).metrics
+    assert 0.38 < found["accuracy"]["value"] < 0.62 and 0.38 < found["auc"]["value"] < 0.62
+    assert "no better than chance" in found["verdict"]
+
+
+@pytest.mark.parametrize("selector", ["ciwo", "beosa"])
+def test_selection_finds_the_planted_genes_within_its_cap(selector, tmp_path):
+    x, y = np.random.default_rng(0).normal(size=(80, 1200)), np.arange(80) % 2
+    x[:, [7, 500, 1100]] += 2 * y[:, None]
+    rows = Rows.of(cohorts.of_arrays(y, table=x), {})
+    entry = models.entry("aifsdl_pcd", selector=selector, masks=60, max_genes=9)
+    _, job = Study(entry, rows, Settings("aifsdl_pcd", trials=1)).learn(rows, tmp_path)
+    chosen = set(job.record.chosen["table"])
+    assert {"f7", "f500", "f1100"} <= chosen and len(chosen) <= 9
+
+
+@pytest.mark.slow
+def test_the_prostate_cohort_scores_near_its_baseline(shared, tmp_path):
+    found = oncozoo.fit("aifsdl_pcd", "prostate_singh", tmp_path).metrics
+    assert 0.88 < found["accuracy"]["value"] < 0.97 and found["auc"]["value"] > 0.93
