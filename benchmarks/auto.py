@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 import time
+from collections import defaultdict
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -41,7 +42,7 @@ def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
         return np.isin(np.arange(x.shape[1]), strongest(x, y, 50))
 
     rows, classes = evaluation.prepare(models.entry("auto"), cohort)[0], len(cohort.classes)
-    found = {name: np.zeros((len(cohort), classes)) for name in ("lasso", "50 genes", "forest")}
+    found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(cohort), classes)))
     for k in np.unique(fold_of):
         held = fold_of[rows.owners] == k
         training, test = rows.take(~held).refolded(3, 0), rows.take(held)
@@ -50,6 +51,7 @@ def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
         data = x, training.labels, classes, training.folds, training.weights
         forest = RandomForestClassifier(200, random_state=0).fit(x, training.labels)
         for name, p in {
+            "ridge": tune(Ridge, *data).model.predict(new),
             "lasso": tune(Lasso, *data).model.predict(new),
             "50 genes": tune(Ridge, *data, fifty).model.predict(new),
             "forest": forest.predict_proba(new),
@@ -66,16 +68,21 @@ def measure(name: str) -> tuple[float, float]:
         run = fit("auto", cohort, folder, verbose=False)
         seconds, scores = time.perf_counter() - start, run.metrics
         others = references(cohort, run.predictions["fold"].to_numpy())
-    aucs = [scores["baselines"]["linear"]["auc"]["value"], *others.values()]
+    aucs, baseline = list(others.values()), scores["baselines"]["linear"]["auc"]["value"]
     ours = scores["auc"]["value"]
     cells = " | ".join(f"{value:.3f}" for value in (scores["accuracy"]["value"], ours, *aucs))
-    print(f"| `{name}` | {cells} | {ours - max(aucs):+.3f} | {seconds:.0f} s |", flush=True)
+    print(
+        f"| `{name}` | {cells} | {ours - max(aucs):+.3f} | {baseline:.3f} | {seconds:.0f} s |",
+        flush=True,
+    )
     return ours, max(aucs)
 
 
 def main() -> None:
-    print("| Cohort | Accuracy | AUC | Ridge | Lasso | 50 genes | Forest | Lead | Time |")
-    print("|---" * 9 + "|", flush=True)
+    print(
+        "| Cohort | Accuracy | AUC | Ridge | Lasso | 50 genes | Forest | Lead | Baseline | Time |"
+    )
+    print("|---" * 10 + "|", flush=True)
     jobs = (delayed(measure)(name) for name in sys.argv[1:] or COHORTS)
     ours, best = np.mean(Parallel(os.cpu_count(), batch_size=1)(jobs), axis=0)
     print(f"\nMean AUC {ours:.4f}; best reference per cohort {best:.4f}")

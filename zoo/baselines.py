@@ -48,5 +48,11 @@ def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
             )
     x, new = (np.hstack(parts) for parts in zip(*columns, strict=True))
     classes = len(training.classes)
-    found = tune(Ridge, x, training.labels, classes, training.folds, training.weights)
-    return found.model.predict(new)
+    data = x, training.labels, classes, training.folds, training.weights
+    found = [tune(Ridge, *data)]
+    # Thousands of columns of one modality can drown a few hundred of another. Against that, the
+    # baseline may give each modality the same total variance.
+    widths = [own.shape[1] for own, _ in columns]
+    if len(set(widths)) > 1:
+        found.append(tune(Ridge, *data, lambda *_: np.repeat(widths, widths) ** -0.5))
+    return min(found, key=lambda own: own.loss).model.predict(new)

@@ -138,6 +138,7 @@ class Lasso:
 class Tuned:
     model: Linear
     held_out: np.ndarray  # each row's logits from the inner fold that did not see it
+    loss: float  # of those
 
 
 def tune(
@@ -178,4 +179,6 @@ def tune(
             break
     del paths
     fit = path(slice(None))
-    return Tuned([fit(penalty) for penalty in kind.penalties[: best + 1]][-1], logits[best])
+    return Tuned(
+        [fit(penalty) for penalty in kind.penalties[: best + 1]][-1], logits[best], losses[best]
+    )

@@ -6,6 +6,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 
 from oncozoo import linear, scale
+from oncozoo.baselines import linear_baseline
 from oncozoo.datasets import InputError, Table
 from oncozoo.inspection import tensors
 from oncozoo.rows import Rows
@@ -54,6 +55,17 @@ def test_text_ignores_case_and_keeps_no_rare_category():
     found = in_model(features, text("pOs", "", "unseen"))
     yes, no = (4 / 3) ** 0.5, -((3 / 4) ** 0.5)
     np.testing.assert_allclose(found, [[no, yes], [0, 0], [no, no]], atol=1e-6)
+
+
+def test_a_wide_table_of_noise_does_not_drown_the_baseline():
+    rng, y = np.random.default_rng(0), np.arange(160) % 2
+    tables = {
+        "few": rng.normal(size=(160, 2)) + 2 * y[:, None],
+        "many": rng.normal(size=(160, 4000)),
+    }
+    rows = Rows.of(cohorts.of_arrays(y, **tables), {})
+    p = linear_baseline(rows.take(slice(80)).refolded(3, 0), rows.take(slice(80, None)))
+    assert np.mean(p.argmax(axis=1) == y[80:]) > 0.85
 
 
 def test_genes_rank_as_by_anova():
