@@ -30,11 +30,24 @@ def image_features(rows: Rows, modality: str) -> np.ndarray:
 
 def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
     """Test probabilities from ridge logistic regression on all modalities, tuned in `training`."""
+    present = {m: training.present(m) for m in training.modalities}
+    if len(present) == 1 or np.sum(list(present.values()), axis=0).max() > 1:
+        return ridge(training, test, training.modalities)
+    # No patient has two modalities: these are separate cohorts, each with its own class shares.
+    counts = np.bincount(training.labels, minlength=len(training.classes))
+    found = np.tile(counts / len(training), (len(test), 1))
+    for m, has in present.items():
+        if has.any() and (asked := test.present(m)).any():
+            found[asked] = ridge(training.take(has), test.take(asked), [m])
+    return found
+
+
+def ridge(training: Rows, test: Rows, modalities: list[str]) -> np.ndarray:
     columns = []
-    for modality in training.tables:
+    for modality in (m for m in training.tables if m in modalities):
         features = Features.learn(training, modality)
         columns.append([features.transform(rows) for rows in (training, test)])
-    for modality in training.images:
+    for modality in (m for m in training.images if m in modalities):
         if training.present(modality).any():
             pair = [image_features(rows, modality) for rows in (training, test)]
             known = pair[0][training.present(modality)]

@@ -68,6 +68,16 @@ def test_a_wide_table_of_noise_does_not_drown_the_baseline():
     assert np.mean(p.argmax(axis=1) == y[80:]) > 0.85
 
 
+def test_unrelated_cohorts_each_get_a_baseline_with_their_own_class_shares():
+    rng, first = np.random.default_rng(0), np.arange(200) % 2 == 0
+    y = np.where(rng.random(200) < 0.85, first, ~first).astype(int)
+    a, b = rng.normal(size=(2, 200, 3))
+    a[~first], b[first] = np.nan, np.nan
+    rows = Rows.of(cohorts.of_arrays(y, a=a, b=b), {})
+    p = linear_baseline(rows.take(slice(140)).refolded(3, 0), rows.take(slice(140, None)))
+    assert p.argmax(axis=1).tolist() == first[140:].astype(int).tolist()
+
+
 def test_genes_rank_as_by_anova():
     rng = np.random.default_rng(1)
     x, y = rng.normal(1, 2, size=(40, 30)), np.arange(40) % 3
