@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from oncozoo.datasets.catalog import tables
+from oncozoo.datasets.catalog import images, tables
 from oncozoo.datasets.catalog.record import Record
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.images import catalog as images
 
 CATALOG: dict[str, Record] = {record.name: record for record in (*tables.RECORDS, *images.RECORDS)}
 

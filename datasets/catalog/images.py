@@ -125,7 +125,7 @@ RECORDS = (
     Record(
         "glas",
         "GlaS: colorectal histology, benign or malignant, 165 images of 16 patients",
-        "Sirinukunwattana et al., the Warwick-QU data of the GlaS challenge",
+        "Sirinukunwattana et al., the Warwick-QU data of the GlaS challenge.",
         "Research only.",
         _GLAS_PAGE,
         {
@@ -141,7 +141,7 @@ RECORDS = (
         Record(
             name,
             f"MIAS: {what}, normal, benign or malignant, of 161 patients",
-            "Suckling et al. 1994, the Mammographic Image Analysis Society's database",
+            "Suckling et al. 1994, the Mammographic Image Analysis Society's database.",
             "Research only, under the MIAS licence in the archive.",
             _MIAS_URL,
             {"images": Source("mias", _MIAS_URL, archive="all-mias.tar.gz")},
@@ -155,7 +155,7 @@ RECORDS = (
     Record(
         "breakhis",
         "BreakHis: breast histology, benign or malignant, at four magnifications",
-        "Spanhol et al. 2016, the Breast Cancer Histopathological Database",
+        "Spanhol et al. 2016, the Breast Cancer Histopathological Database.",
         "Treat as research only.",
         _BREAKHIS_URL,
         {"images": Source("breakhis", _BREAKHIS_URL, archive="BreaKHis_v1.tar.gz")},
@@ -164,7 +164,7 @@ RECORDS = (
     Record(
         "bach",
         "BACH: breast histology, normal, benign, in situ or invasive, 400 images",
-        "Aresta et al. 2019, BACH: Grand challenge on breast cancer histology images",
+        "Aresta et al. 2019, BACH: Grand challenge on breast cancer histology images.",
         "CC BY-NC-ND: no commercial use.",
         "https://iciar2018-challenge.grand-challenge.org/",
         {"images": Source("bach", _BACH_URL, archive="ICIAR2018_BACH_Challenge.zip")},
