@@ -50,7 +50,9 @@ def timed(error: Callable[[np.ndarray], float], masks: np.ndarray) -> tuple[floa
 def fitness_row(name: str, table: Table, repeats: int) -> list[object]:
     masks = np.random.default_rng(0).random((repeats, table[0].shape[1])) < 0.5
     error = NeighbourError(*table)
-    (ours, found), (peer, expected) = timed(error, masks), timed(partial(peer_error, table), masks)
+    with error.threads():
+        ours, found = timed(error, masks)
+    peer, expected = timed(partial(peer_error, table), masks)
     with threadpool_limits(1):  # the peer gets the faster of one thread and all
         peer = min(peer, timed(partial(peer_error, table), masks)[0])
     tracemalloc.start()

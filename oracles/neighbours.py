@@ -1,7 +1,7 @@
 """The cross-validated error of a nearest-neighbour vote, for many masks of one table."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
@@ -55,11 +55,11 @@ class NeighbourError:
                 row[train] = 0
             self._barred = np.repeat(barred, [len(test) for _, test in self._folds], axis=0)
 
-    def __call__(self, mask: np.ndarray) -> float:
-        with one_thread() if len(self._y) < LARGE else nullcontext():
-            return self._error(mask)
+    def threads(self) -> AbstractContextManager:
+        """Score masks under this. Entering it costs a tenth of a small table's mask."""
+        return one_thread() if len(self._y) < LARGE else nullcontext()
 
-    def _error(self, mask: np.ndarray) -> float:
+    def __call__(self, mask: np.ndarray) -> float:
         chosen = self._columns.compress(mask, axis=0)
         # Half the squared distance, less a term that is the same for all of a row's neighbours.
         if self._barred is not None:

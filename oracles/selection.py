@@ -65,13 +65,14 @@ def select_features(
         )
 
     best, history = np.zeros(size, dtype=bool), [np.inf]
-    while points:
-        for number, point in points.items():
-            mask = space.configurations(point[None])[0]
-            fitness = ERROR_WEIGHT * error(mask) + (1 - ERROR_WEIGHT) * mask.mean()
-            search.tell(number, fitness)
-            if fitness < history[-1]:
-                best = mask
-            history.append(min(fitness, history[-1]))
-        points = search.ask(min(BATCH if search.screened else 1, evaluations - search.asked))
+    with error.threads():
+        while points:
+            for number, point in points.items():
+                mask = space.configurations(point[None])[0]
+                fitness = ERROR_WEIGHT * error(mask) + (1 - ERROR_WEIGHT) * mask.mean()
+                search.tell(number, fitness)
+                if fitness < history[-1]:
+                    best = mask
+                history.append(min(fitness, history[-1]))
+            points = search.ask(min(BATCH if search.screened else 1, evaluations - search.asked))
     return Selection(best, np.array(history[1:]))
