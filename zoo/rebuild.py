@@ -39,6 +39,7 @@ def card(name: str, manifest: dict[str, Any], summary: dict[str, Any]) -> str:
     scores, cohort, about = summary["scores"], summary["cohort"], models.about(manifest["entry"])
     parts = scores["apart"] or {"model": scores}
     counts = ", ".join(f"{label} ({count:,})" for label, count in cohort["classes"].items())
+    credit = f", after *{about.paper}*" if about.paper else ""
     lines = [
         f"# {name}",
         RECIPES[name]["task"],
@@ -61,7 +62,7 @@ def card(name: str, manifest: dict[str, Any], summary: dict[str, Any]) -> str:
         ),
         scores["verdict"],
         "## Method",
-        f"Entry `{manifest['entry']}`{f', after *{about.paper}*' if about.paper else ''}. {about.method}",
+        f"Entry `{manifest['entry']}`{credit}. {about.method}",
         f"Rebuild it with `python -m oncozoo.rebuild {name}`.",
         "## Terms",
         f"The weights follow the terms of their data. {cohort['terms']}",
