@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 import keras
 import keras_tuner
 import numpy as np
+from tensorflow.python.framework import ops
 
 
 @contextmanager
@@ -28,6 +30,24 @@ def lean() -> Iterator[None]:
     finally:
         gc.unfreeze()
         logger.removeFilter(news)
+
+
+def release_graphs() -> None:
+    """Older Keras sums gradients through a custom gradient that TensorFlow registers for ever,
+    and with it each model's whole training graph. Nothing differentiates that sum."""
+
+    def is_the_sum(function: Any, depth: int) -> bool:
+        if not inspect.isfunction(function):
+            return False
+        if function.__qualname__.startswith("ReplicaContextBase.all_reduce"):
+            return True
+        held = inspect.getclosurevars(function).nonlocals.values() if depth else ()
+        return any(is_the_sum(own, depth - 1) for own in held)
+
+    registry = ops._gradient_registry._registry
+    for name in [name for name in registry if name.startswith("CustomGradient")]:
+        if is_the_sum(registry[name]["type"], 2):
+            del registry[name]
 
 
 class BestWeights(keras.callbacks.Callback):

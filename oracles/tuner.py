@@ -18,7 +18,7 @@ from oncozoo.oracles.fingerprint import fingerprints
 from oncozoo.oracles.hyperparameters import HyperParameters
 from oncozoo.oracles.oracle import SwarmOracle
 from oncozoo.oracles.search import default_batch_size, whole
-from oncozoo.oracles.single import BestWeights, lean, without_nan_epochs
+from oncozoo.oracles.single import BestWeights, lean, release_graphs, without_nan_epochs
 from oncozoo.oracles.storage import write_atomic
 
 _EPOCH_HOOKS = ("on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")
@@ -219,6 +219,7 @@ class Tuner(keras_tuner.Tuner):
                 callbacks.append(tuner_utils.TunerCallback(self, trial))
             model = self._try_build(hp)
             result = self.hypermodel.fit(hp, model, *args, **kwargs, callbacks=[*callbacks, best])
+            release_graphs()
             tuner_utils.validate_trial_results(result, objective, "HyperModel.fit()")
             results.append(without_nan_epochs(result, objective))
         if self._among_the_best(results):
