@@ -89,9 +89,15 @@ class Batch:
         self._orders.clear()
         self._each(run)
 
-    def predict(self, rows: Sequence[np.ndarray]) -> dict[int, list[np.ndarray]]:
-        """For each candidate, the probabilities that its network of set s gives to `rows[s]`."""
-        results = self._each(lambda block: block.predict(self.x, [rows[s] for s in block.sets]))
+    def predict(
+        self, rows: Sequence[np.ndarray], x: np.ndarray | None = None
+    ) -> dict[int, list[np.ndarray]]:
+        """For each candidate, the probabilities that its network of set s gives to `rows[s]`.
+
+        They index the batch's own rows, unless `x` gives others.
+        """
+        table = self.x if x is None else tf.convert_to_tensor(x, tf.float32)
+        results = self._each(lambda block: block.predict(table, [rows[s] for s in block.sets]))
         found: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
         for block, result in zip(self.blocks, results, strict=True):
             for j, c in enumerate(block.plans):

@@ -59,24 +59,24 @@ class BatchedHyperModel(keras_tuner.HyperModel):
     ) -> list[dict[str, float]]:
         """Each candidate's `val_loss` and `val_accuracy`, pooled over (train, validation) folds."""
         if validation_data is not None and folds is None:
-            count = len(validation_data[1])
-            folds = [(np.arange(len(y)), len(y) + np.arange(count))]
-            x, y = np.concatenate([x, validation_data[0]]), np.concatenate([y, validation_data[1]])
-            if sample_weight is not None:
-                sample_weight = np.concatenate([sample_weight, np.ones(count)])
-        elif validation_data is not None or folds is None:
+            other, truth = validation_data[0], np.asarray(validation_data[1])
+            training, validation, weights = [np.arange(len(y))], [np.arange(len(truth))], None
+        elif folds is not None and validation_data is None:
+            training, validation = [a for a, _ in folds], [b for _, b in folds]
+            rows = np.concatenate(validation)
+            other, truth = None, y[rows]
+            weights = None if sample_weight is None else sample_weight[rows]
+        else:
             raise ValueError("Pass one of folds=[(train, validation), ...] and validation_data")
-        training, validation = zip(*folds, strict=True)
         batch = Batch([self.plan(hp) for hp in hps], x, y, training, self.seed, sample_weight)
-        rows = np.concatenate(validation)
-        weights = None if sample_weight is None else sample_weight[rows]
 
         def scores() -> dict[int, dict[str, float]]:
-            pooled = {c: np.concatenate(parts) for c, parts in batch.predict(validation).items()}
+            found = batch.predict(validation, other)
+            pooled = {c: np.concatenate(parts) for c, parts in found.items()}
             return {
                 c: {
-                    "val_loss": log_loss(p, y[rows], weights),
-                    "val_accuracy": float(np.mean(p.argmax(axis=1) == y[rows]))
+                    "val_loss": log_loss(p, truth, weights),
+                    "val_accuracy": float(np.mean(p.argmax(axis=1) == truth))
                     if np.isfinite(p).all()
                     else np.nan,
                 }
