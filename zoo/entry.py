@@ -14,6 +14,19 @@ from oncozoo.rows import Rows
 SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
+def make_head(
+    inputs: Mapping[str, keras.KerasTensor], outputs: dict[str, keras.KerasTensor]
+) -> keras.Model:
+    """The model from those of `inputs` that `outputs` depend on. Older Keras refuses any others."""
+    reached, waiting = set(), list(outputs.values())
+    while waiting:
+        if id(tensor := waiting.pop()) not in reached:
+            reached.add(id(tensor))
+            operation, node, _ = tensor._keras_history
+            waiting += operation._inbound_nodes[node].input_tensors
+    return keras.Model({name: x for name, x in inputs.items() if id(x) in reached}, outputs)
+
+
 @dataclass(frozen=True)
 class Entry:
     """A subclass's fields are its options: a bool, int, float or str each, with a default.
@@ -32,7 +45,7 @@ class Entry:
         raise NotImplementedError
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
-        """Learn a head from these training rows alone.
+        """Learn a head from these training rows alone, and build it with `make_head`.
 
         The head takes a dict of some of `rows.inputs()`. It returns a dict with "probabilities"
         and any parts to be scored beside it, each (rows, classes). A part is NaN for a row that

@@ -24,6 +24,7 @@ from oncozoo.settings import Settings
 from oncozoo.stored import FORMAT, Location, write_json
 from oncozoo.transfer import starting_from
 
+OUTPUTS = ("model/manifest.json", "serving/1", "predictions.csv", "metrics.json", "report.html")
 PACKAGES = ("oncozoo", "tensorflow", "keras", "keras-tuner", "numpy")
 
 
@@ -59,7 +60,7 @@ def fit(
     folder = Path(out).expanduser()
     identity = {**asdict(settings), "data": cohort.digest()}
     with connect(scheduler) as cluster, claim(folder, identity):
-        if not (folder / "report.html").exists():  # the last file to be written
+        if not all((folder / name).exists() for name in OUTPUTS):
             rows, encoders = prepare(chosen, cohort, cluster)
             study = Study(chosen, rows, settings)
             held = outer_folds(cohort, settings)

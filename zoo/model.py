@@ -2,8 +2,11 @@
 
 import hashlib
 import importlib
+import io
 import itertools
+import json
 import tempfile
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +26,7 @@ from oncozoo.layers.tables import Present
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.rows import placeholder, table_arrays
 from oncozoo.stored import MANIFEST, Location, model_folder, read_json, write_json
+from oncozoo.tabular import join
 
 WEIGHTS = "model.keras"
 IMAGES_PER_BATCH = 4
@@ -42,7 +46,27 @@ def assemble(cohort: Cohort, encoders: Mapping[str, keras.Model], head: keras.Mo
             feeds[m] = encoders[m](own[m])
         inputs |= own
         feeds[f"{m}_present"] = Present()(list(own.values()))
-    return keras.Model(inputs, head({name: feeds[name] for name in head.input}))
+    outputs = head({name: feeds[name] for name in head.input})
+    # This output also keeps an input that the head has no use for in the model.
+    present = join([feeds[f"{m}_present"] for m in cohort.modalities])
+    return keras.Model(inputs, {**outputs, "modalities_present": present})
+
+
+def portable(path: Path) -> bytes:
+    """A .keras file less its initializers' unset arguments, which older Keras may not know."""
+
+    def trim(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("module") == "keras.initializers":
+            node["config"] = {k: v for k, v in node["config"].items() if v is not None}
+        return node
+
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+        for item in old.infolist():
+            content = old.read(item)
+            if item.filename == "config.json":
+                content = json.dumps(json.loads(content, object_hook=trim)).encode()
+            new.writestr(item, content)
+    return buffer.getvalue()
 
 
 def describe_inputs(cohort: Cohort) -> dict[str, dict[str, Any]]:
@@ -125,7 +149,7 @@ class Model:
         """The manifest is written last: a folder that has one is whole."""
         with tempfile.TemporaryDirectory() as scratch:
             self.keras.save(Path(scratch, WEIGHTS))
-            content = Path(scratch, WEIGHTS).read_bytes()
+            content = portable(Path(scratch, WEIGHTS))
         write_atomic(folder / WEIGHTS, content)
         write_json(
             folder / MANIFEST, {**self.manifest, "sha256": hashlib.sha256(content).hexdigest()}

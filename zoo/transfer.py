@@ -33,7 +33,8 @@ class FineTune(Entry):
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         keras.utils.set_random_seed(job.seed_for("dropout"))
-        head = load(self.source).keras.layers[-1]
+        parts = (own for own in load(self.source).keras.layers if isinstance(own, keras.Model))
+        head = next(own for own in parts if isinstance(own.output, dict))
         optimizer = keras.optimizers.Adam(RATE)
         optimizer.build(head.trainable_variables)
         state = [(variable, variable.numpy()) for variable in head.variables + optimizer.variables]

@@ -32,3 +32,14 @@ def test_selection_finds_the_planted_genes_within_its_cap(selector, tmp_path):
 def test_the_prostate_cohort_scores_near_its_baseline(shared, tmp_path):
     found = oncozoo.fit("aifsdl_pcd", "prostate_singh", tmp_path).metrics
     assert 0.88 < found["accuracy"]["value"] < 0.97 and found["auc"]["value"] > 0.93
+
+
+def test_a_table_that_gave_no_gene_is_still_an_input(tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    cohort = cohorts.of_arrays(
+        y, rna=rng.normal(size=(40, 3)) + 4 * y[:, None], flat=np.ones((40, 2))
+    )
+    options = {"masks": 5, "max_genes": 1}
+    run = oncozoo.fit("aifsdl_pcd", cohort, tmp_path, trials=1, folds=2, options=options)
+    assert list(run.details["final"]["chosen"]) == ["rna"]
+    assert set(run.model.keras.input) == {"rna", "flat"} and len(run.model.predict(cohort)) == 40

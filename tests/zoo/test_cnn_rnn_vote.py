@@ -1,3 +1,5 @@
+import importlib
+
 import cohorts
 import keras
 import keras_tuner
@@ -32,7 +34,8 @@ def test_the_sizes_of_the_printed_cnns(width, count):
 
 @pytest.mark.parametrize("cell", ["LSTM", "GRU"])
 def test_a_gpu_brings_no_cudnn_op(cell, monkeypatch):
-    monkeypatch.setattr("keras.src.backend.tensorflow.rnn._is_gpu_available", lambda: True)
+    backend = importlib.import_module("keras.src.backend.tensorflow.rnn")
+    monkeypatch.setattr(backend, "_is_gpu_available", lambda: True)
     model = built(Classifier((6,), 2, cell))
     assert not any(isinstance(own, keras.layers.LSTM | keras.layers.GRU) for own in model.layers)
     traced = tf.function(model, autograph=False).get_concrete_function(tf.TensorSpec([None, 6]))

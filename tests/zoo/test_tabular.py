@@ -1,5 +1,4 @@
 import cohorts
-import keras
 import numpy as np
 import pytest
 from sklearn.feature_selection import f_classif
@@ -8,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from oncozoo import linear, scale
 from oncozoo.baselines import linear_baseline
 from oncozoo.datasets import InputError, Table
+from oncozoo.entry import make_head
 from oncozoo.inspection import tensors
 from oncozoo.rows import Rows
 from oncozoo.tabular import Features, strongest
@@ -20,8 +20,8 @@ def rows_of(table):
 
 def in_model(features, rows):
     inputs = rows.inputs()
-    model = keras.Model(inputs, features.keras(inputs))
-    found = model(tensors(rows.arrays(), model)).numpy()
+    model = make_head(inputs, {"x": features.keras(inputs)})
+    found = model(tensors(rows.arrays(), model))["x"].numpy()
     np.testing.assert_array_equal(found, features.transform(rows))
     return found
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import keras
 import numpy as np
 
-from oncozoo.entry import Entry
+from oncozoo.entry import Entry, make_head
 from oncozoo.job import Job
 from oncozoo.models.aifsdl_pcd.network import Network
 from oncozoo.oracles import OPTIMISERS
@@ -45,7 +45,7 @@ class AifsdlPcd(Entry):
         job.record.chosen = {table.modality: table.names.tolist() for table in chosen}
         inputs = rows.inputs()
         genes = join([table.keras(inputs) for table in chosen])
-        return keras.Model(inputs, {"probabilities": average(models, genes)})
+        return make_head(inputs, {"probabilities": average(models, genes)})
 
     def select(self, x: np.ndarray, rows: Rows, job: Job) -> np.ndarray:
         """The genes to use.

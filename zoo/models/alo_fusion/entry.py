@@ -12,7 +12,7 @@ import numpy as np
 
 from oncozoo.branches import fusion_weights, per_sample
 from oncozoo.datasets import InputError
-from oncozoo.entry import Entry
+from oncozoo.entry import Entry, make_head
 from oncozoo.job import Job
 from oncozoo.layers.fusion import Fuse, Part
 from oncozoo.models.alo_fusion.genes import COMPONENTS, Components, GeneNetwork
@@ -77,14 +77,14 @@ class AloFusion(Entry):
             branches[m], flags[m] = learn(rows.having(m), m, inputs, job), inputs[f"{m}_present"]
         chances = [branch.probabilities for branch in branches.values()]
         if len(branches) == 1:
-            return keras.Model(inputs, {"probabilities": chances[0]})
+            return make_head(inputs, {"probabilities": chances[0]})
 
         validated = {k: per_sample(rows, *branch.validate()) for k, branch in branches.items()}
         labels = rows.labels[np.unique(rows.owners, return_index=True)[1]]
         shares = fusion_weights(job, validated, labels, ORACLE)
         fused = Fuse(list(shares.values()))(chances, list(flags.values()))
         parts = {k: Part()(branch.probabilities, flags[k]) for k, branch in branches.items()}
-        return keras.Model(inputs, {**parts, "probabilities": fused})
+        return make_head(inputs, {**parts, "probabilities": fused})
 
     @property
     def _family(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 
-from oncozoo.entry import Entry
+from oncozoo.entry import Entry, make_head
 from oncozoo.job import Job
 from oncozoo.layers.fusion import Stack, evidence
 from oncozoo.linear import Lasso, Ridge, tune
@@ -67,7 +67,7 @@ class Auto(Entry):
         used = [name for name in others if weight[name] > 0]
         answers = [others[name].keras(joined) for name in used]
         p = Stack([weight[name] for name in used])([logits, *answers])
-        return keras.Model(inputs, {"probabilities": p})
+        return make_head(inputs, {"probabilities": p})
 
 
 def linear_members(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 
-from oncozoo.entry import Entry
+from oncozoo.entry import Entry, make_head
 from oncozoo.job import Job
 from oncozoo.layers.fusion import Part
 from oncozoo.layers.tables import Standardize
@@ -64,7 +64,7 @@ class CnnRnnVote(Entry):
         }
         parts = {f"{m} CNN": Part()(branches[m].probabilities, flags[m]) for m in tables}
         # Two voters tie whenever they disagree. Following the more confident is taking their mean.
-        return keras.Model(inputs, {"probabilities": mean([*voters.values()]), **parts, **voters})
+        return make_head(inputs, {"probabilities": mean([*voters.values()]), **parts, **voters})
 
     @property
     def _hidden(self) -> int:

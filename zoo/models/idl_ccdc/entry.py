@@ -7,7 +7,7 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.entry import Entry
+from oncozoo.entry import Entry, make_head
 from oncozoo.job import Job
 from oncozoo.layers.image_fuzzy import FuzzyFilter
 from oncozoo.models.idl_ccdc.vae import VAEClassifier
@@ -75,7 +75,7 @@ class IdlCcdc(Entry):
         models = refit(job, "final", vae.plan(best), scale(found.final).numpy(), y, copies, weights)
         encoded = rows.inputs()[modality]
         probabilities = average(models, scale(found.extractor(encoded)))
-        return keras.Model({modality: encoded}, {"probabilities": probabilities})
+        return make_head({modality: encoded}, {"probabilities": probabilities})
 
     def _frozen(self, rows: Rows, x: np.ndarray, job: Job) -> Extracted:
         seed = job.seed_for("extractor")

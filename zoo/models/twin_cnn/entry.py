@@ -11,7 +11,7 @@ import numpy as np
 
 from oncozoo.branches import per_sample
 from oncozoo.datasets import InputError
-from oncozoo.entry import Entry
+from oncozoo.entry import Entry, make_head
 from oncozoo.job import Job
 from oncozoo.layers.fusion import Fuse, Part
 from oncozoo.layers.image_clahe import CLAHE
@@ -76,14 +76,13 @@ class TwinCnn(Entry):
         given = rows.inputs()
         each = [branch.model(given[m]) for m, branch in branches.items()]
         if len(names) == 1:
-            return keras.Model({names[0]: given[names[0]]}, {"probabilities": each[0]})
+            return make_head(given, {"probabilities": each[0]})
         validated = {m: branch.validated for m, branch in branches.items()}
         present = [given[f"{m}_present"] for m in names]
         fused = Fuse(fusion.weights(job, validated, rows.samples()))(each, present)
         parts = {m: Part()(p, has) for m, p, has in zip(names, each, present, strict=True)}
         parts["fusion"] = Part()(fused, keras.layers.Minimum()(present))
-        inputs = {key: given[key] for m in names for key in (m, f"{m}_present")}
-        return keras.Model(inputs, {"probabilities": fused, **parts})
+        return make_head(given, {"probabilities": fused, **parts})
 
     @property
     def _width(self) -> int:
