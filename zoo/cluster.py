@@ -29,7 +29,7 @@ class Cluster:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             held = self.client.submit(list, (shared,), pure=False)
         futures = [self.client.submit(work, call, held, piece, pure=False) for piece in pieces]
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=self.client.loop):
             yield futures.index(future), future.result()
 
 

@@ -232,7 +232,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_predictions(home, call, tm
     from distributed import Client, LocalCluster
 
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **local) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, **local) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         pids = client.run(os.getpid)
 
         def kill_a_busy_worker():
