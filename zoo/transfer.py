@@ -45,7 +45,8 @@ class FineTune(Entry):
                 p = head(x, training=True)["probabilities"]
                 loss = tf.reduce_mean(keras.losses.sparse_categorical_crossentropy(y, p) * weights)
             variables = head.trainable_variables
-            optimizer.apply(tape.gradient(loss, variables, unconnected_gradients="zero"), variables)
+            pairs = zip(tape.gradient(loss, variables), variables, strict=True)
+            optimizer.apply_gradients([pair for pair in pairs if pair[0] is not None])
 
         def epoch(own: Rows, number: int) -> None:
             job.status(f"fine-tuning: epoch {number + 1}")

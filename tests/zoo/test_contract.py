@@ -135,6 +135,14 @@ def test_noise_scores_chance(case, tmp_path):
 
 
 @pytest.mark.slow
+def test_it_can_be_fine_tuned(case, tmp_path, monkeypatch):
+    monkeypatch.setattr("oncozoo.transfer.MOST_EPOCHS", 2)
+    cohort = cohorts.for_entry(case.name, tmp_path, seed=1)
+    run = oncozoo.fit(case.name, cohort, tmp_path / "run", start=case.run.folder, folds=2)
+    assert run.metrics["auc"]["value"] > 0.7
+
+
+@pytest.mark.slow
 def test_the_printed_settings_train(case, tmp_path):
     fold = case.study(case.cohort, paper=True).fold(case.held(0), tmp_path)
     np.testing.assert_allclose(np.sum(fold["outputs"]["probabilities"], axis=1), 1, atol=1e-5)
