@@ -64,13 +64,15 @@ def cnn_rnn_vote() -> Iterator[Row]:
     leaky = with_tables(cohort, **{**tables, "clinical": clinical})
     yield "vital status among the clinical columns", run("cnn_rnn_vote", leaky)
     leaky = with_tables(cohort, **tables, label=cohort.labels[:, None])
-    yield "the label among the stacked inputs", run("cnn_rnn_vote", leaky)
+    yield "the label as an input", run("cnn_rnn_vote", leaky)
 
 
 def alo_fusion() -> Iterator[Row]:
     cohort = load("tcga_ov_stage")
     yield "nested", run("alo_fusion", cohort)
-    x = np.hstack([np.nan_to_num(scale(table.values)) for table in cohort.modalities.values()])
+    x = np.hstack(
+        [np.nan_to_num(scale(table.values.astype(float))) for table in cohort.modalities.values()]
+    )
     components = PCA(405, random_state=0).fit_transform(x)
     yield (
         "scaling and PCA on all patients",

@@ -27,6 +27,7 @@ from oncozoo.oracles.batched import BatchedHyperModel, Dense, Plan  # noqa: E402
 WIDTHS = np.random.default_rng(0).integers(8, 129, (100, 2)).tolist()
 # rows, features, epochs, batch size, networks, networks for KerasTuner
 CASES = [(102, 100, 30, 16, 100, 5), (1980, 625, 30, 128, 40, 4), (10_000, 2000, 5, 128, 20, 2)]
+ROUNDS = 3  # ours and scikit-learn take turns, and each gets its median
 
 
 class Networks(BatchedHyperModel):
@@ -104,10 +105,11 @@ def main() -> None:
     print("|---" * 6 + "|")
     for rows, features, epochs, batch, count, few in CASES:
         data = table(rows, features)
-        own, *peers = (
-            rate(search, Networks(features, epochs, batch, n), data)
-            for search, n in [(ours, count), (stock, few), (expert, few), (scikit, count)]
-        )
+        slow = [rate(s, Networks(features, epochs, batch, few), data) for s in (stock, expert)]
+        model = Networks(features, epochs, batch, count)
+        rounds = [[rate(search, model, data) for search in (ours, scikit)] for _ in range(ROUNDS)]
+        own, mlp = np.median(rounds, axis=0)
+        peers = [*slow, mlp]
         cells = " | ".join(f"{peer:.3g} ({own / peer:.3g}x)" for peer in peers)
         print(f"| {rows:,} x {features:,} | {epochs}, {batch} | {own:.3g} | {cells} |", flush=True)
 
