@@ -13,7 +13,12 @@ def import_tensorflow() -> None:
     try:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-            importlib.import_module("tensorflow").get_logger().setLevel("ERROR")
+            tf = importlib.import_module("tensorflow")
+            tf.get_logger().setLevel("ERROR")
+            # Some versions print a notice when the first graph runs.
+            config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
+            with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
+                session.run(tf.no_op())
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)

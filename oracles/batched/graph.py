@@ -45,7 +45,8 @@ def forward(
     for i, layer in enumerate(structure.layers):
         own = None if seed is None else seed + tf.constant([i, 0])
         x = layer.batched(x, weights[i], Step(numbers[i], rates, own, losses))
-    return x, losses
+    # Without the rank, some versions' graph optimiser prints a warning at the softmax.
+    return tf.ensure_shape(x, [None] * 4), losses
 
 
 def update(optimizer: str, handles: list[tf.Tensor], gradient: tf.Tensor, t: tf.Tensor) -> None:
