@@ -56,7 +56,10 @@ class Block:
                 ):
                     for value, target in zip(layer.initial(shapes, rng), own, strict=True):
                         target[i, j][corner(value.shape)] = value / self.rates[j]
-        return padded
+        return [
+            [np.moveaxis(w, -1, 2).copy() if layer.outputs_first else w for w in own]
+            for layer, own in zip(self.plan.layers, padded, strict=True)
+        ]
 
     def train(self, x: tf.Tensor, y: tf.Tensor, rows: np.ndarray, shares: np.ndarray) -> None:
         """Take one step for each (set, batch) slice of `rows`; `shares` weights their losses."""
@@ -80,9 +83,11 @@ class Block:
 
     def weights(self, candidate: int, training_set: int) -> list[np.ndarray]:
         i, j = self.sets.index(training_set), list(self.plans).index(candidate)
+        layers = zip(self.plan.layers, self.state[0], self.shapes[candidate], strict=True)
         return [
-            np.asarray(value)[i, j][corner(shape)] * self.rates[j]
-            for own, (shapes, _) in zip(self.state[0], self.shapes[candidate], strict=True)
+            np.moveaxis(np.asarray(value)[i, j], 0, -1 if layer.outputs_first else 0)[corner(shape)]
+            * self.rates[j]
+            for layer, own, (shapes, _) in layers
             for value, shape in zip(own, shapes, strict=True)
         ]
 

@@ -40,8 +40,8 @@ class Step:
     losses: list[tf.Tensor] = field(default_factory=list)  # extra loss terms, one value per row
 
     def affine(self, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
-        """x @ kernel + bias, over the last axis of a rank-4 x."""
-        y = tf.raw_ops.BatchMatMulV2(x=x, y=merge(kernel, 2, -1)) + merge(bias, 2)[:, :, None]
+        """x @ kernel + bias, over the last axis of a rank-4 x, for a layer with `outputs_first`."""
+        y = tf.raw_ops.BatchMatMulV2(x=x, y=merge(kernel, 3), adj_y=True) + bias[:, :, None]
         return y * per_candidate(self.scale, y)
 
 
@@ -64,6 +64,9 @@ class Layer:
     """One layer of a `Plan`. Candidates that differ only in `tuned` fields train together."""
 
     tuned: ClassVar[tuple[str, ...]] = ()
+    # Whether `batched` gets its kernels with the axis of outputs before the inputs. Their gradient
+    # then needs no transpose of a batch of wide rows, which costs as much as the product.
+    outputs_first: ClassVar = False
 
     def numbers(self) -> dict[str, float]:
         return {name: value for name in self.tuned if (value := getattr(self, name)) is not None}
@@ -96,6 +99,7 @@ class Dense(Layer):
     activation: str = "linear"
     l2: float | None = None
     tuned: ClassVar = ("units", "l2")
+    outputs_first: ClassVar = True
 
     def __post_init__(self) -> None:
         if self.activation not in ACTIVATIONS:

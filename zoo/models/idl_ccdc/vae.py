@@ -73,6 +73,7 @@ class VAE(Layer):
     latent: int
     beta: float
     tuned: ClassVar = ("width", "latent", "beta")
+    outputs_first: ClassVar = True
 
     def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
         kernels = _kernels(shape[-1], self.width, self.latent)
