@@ -5,6 +5,7 @@ import os
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import keras
@@ -79,7 +80,8 @@ class Tuner(keras_tuner.Tuner):
             self.oracle.ledger.check_data(data)
         self._error = None
         if self._batched is not None and not is_chief_oracle():
-            self._search_in_batches(args, kwargs)
+            with getattr(self._batched, "searching", nullcontext)():
+                self._search_in_batches(args, kwargs)
         else:
             with lean():
                 super().search(*args, **kwargs)

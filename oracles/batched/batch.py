@@ -1,10 +1,12 @@
 """Training every candidate on every training set."""
 
+import itertools
 import math
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import cache, partial
+from threading import Lock
 from typing import TypeVar
 
 import numpy as np
@@ -12,13 +14,11 @@ import tensorflow as tf
 
 from oncozoo.oracles.batched import packing
 from oncozoo.oracles.batched.block import Block
+from oncozoo.oracles.batched.cores import THREADS, Chain, run_chains
 from oncozoo.oracles.batched.plan import Plan
-from oncozoo.oracles.batched.tracing import accelerators
+from oncozoo.oracles.devices import Resident, accelerators
 
 T = TypeVar("T")
-
-# The threads last, because oneDNN keeps its compiled kernels per thread.
-THREADS = ThreadPoolExecutor(os.cpu_count())
 
 
 class Batch:
@@ -30,7 +30,7 @@ class Batch:
     def __init__(
         self,
         plans: Sequence[Plan],
-        x: np.ndarray,
+        x: np.ndarray | Resident,
         y: np.ndarray,
         sets: Sequence[np.ndarray],
         seed: int = 0,
@@ -38,29 +38,31 @@ class Batch:
     ) -> None:
         self.sets, self.seed = sets, seed
         self.sample_weight = np.ones(len(y)) if sample_weight is None else sample_weight
-        self.gpus = accelerators()
         shape = tuple(x.shape[1:])
         shapes = [plan.shapes(shape) for plan in plans]
         outputs = {own[-1][1] for own in shapes}
         width = next(iter(outputs))[-1]
         if outputs != {(width,)} or not 0 <= np.min(y) <= np.max(y) < max(width, 2):
             raise ValueError("Every plan must end in one logit per class, and y hold class indices")
-        self.x = tf.convert_to_tensor(x, tf.float32)
-        self.y = tf.constant(np.eye(max(width, 2), dtype=np.float32)[y][:, -width:])
+        self.x = resident(x)
+        self.y = Resident(np.eye(max(width, 2), dtype=np.float32)[y][:, -width:])
 
+        gpus = accelerators()
+        self._turns: dict = {name: Lock() for name in gpus} or {None: nullcontext()}
+        devices = itertools.cycle(self._turns)
         alike = defaultdict(list)
         for c, plan in enumerate(plans):
             alike[plan.structure(shape), plan.epochs, plan.batch_size].append(c)
-        self.blocks = []
+        self.blocks: list[Block] = []
         for (_, _, size), candidates in alike.items():
             by_steps = defaultdict(list)
             for s, rows in enumerate(sets):
                 by_steps[math.ceil(len(rows) / size)].append(s)
             own = {c: shapes[c] for c in candidates}
-            limits = packing.GPU if self.gpus else packing.CPU
             for same in by_steps.values():
-                for members, part in packing.pack(own, same, shape, size, **limits):
-                    self.blocks.append(Block({c: plans[c] for c in members}, part, shape, seed))
+                for members, part, work in packing.pack(own, same, shape, size, gpus.values()):
+                    chosen = {c: plans[c] for c in members}
+                    self.blocks.append(Block(chosen, part, shape, seed, work, next(devices)))
         self._orders: dict[tuple[int, int], np.ndarray] = {}
 
     def order(self, training_set: int, epoch: int) -> np.ndarray:
@@ -72,31 +74,26 @@ class Batch:
 
     def train(self, progress: float = 1.0) -> None:
         """Train on until each network has had this share of its epochs."""
-        schedules: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}
-
-        def key(block: Block) -> tuple:
-            stop = math.ceil(round(progress * block.plan.epochs, 6))
-            return tuple(block.sets), range(block.epochs, stop), block.plan.batch_size
-
-        def run(block: Block) -> None:
-            own = key(block)
-            if own[1]:
-                block.train(self.x, self.y, *schedules[own])
-                block.epochs = own[1].stop
-
-        for own in {key(block) for block in self.blocks}:
-            schedules[own] = self._schedule(*own)
+        schedule, chains = cache(self._schedule), []
+        for block in self.blocks:
+            epochs = range(block.epochs, math.ceil(round(progress * block.plan.epochs, 6)))
+            if not epochs:
+                continue
+            rows, shares = schedule(tuple(block.sets), epochs, block.plan.batch_size)
+            run = partial(self._placed, Block.train, block, self.x, self.y, rows, shares)
+            chains.append(Chain(run, len(rows), block.work))
+            block.epochs = epochs.stop
         self._orders.clear()
-        self._each(run)
+        run_chains(chains)
 
     def predict(
-        self, rows: Sequence[np.ndarray], x: np.ndarray | None = None
+        self, rows: Sequence[np.ndarray], x: np.ndarray | Resident | None = None
     ) -> dict[int, list[np.ndarray]]:
         """For each candidate, the probabilities that its network of set s gives to `rows[s]`.
 
         They index the batch's own rows, unless `x` gives others.
         """
-        table = self.x if x is None else tf.convert_to_tensor(x, tf.float32)
+        table = self.x if x is None else resident(x)
         results = self._each(lambda block: block.predict(table, [rows[s] for s in block.sets]))
         found: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
         for block, result in zip(self.blocks, results, strict=True):
@@ -114,8 +111,7 @@ class Batch:
         """Stop training all other candidates."""
         kept = set(candidates)
         self.blocks = [block for block in self.blocks if kept & block.plans.keys()]
-        for block in self.blocks:
-            block.keep(kept)
+        self._each(lambda block: block.keep(kept))
 
     def _schedule(
         self, sets: tuple[int, ...], epochs: range, size: int
@@ -135,10 +131,13 @@ class Batch:
         return rows, shares.astype(np.float32)
 
     def _each(self, call: Callable[[Block], T]) -> list[T]:
-        """Call once per block, side by side on the cores or spread over the GPUs."""
+        return list(THREADS.map(partial(self._placed, call), self.blocks))
 
-        def placed(i: int) -> T:
-            with tf.device(self.gpus[i % len(self.gpus)] if self.gpus else None):
-                return call(self.blocks[i])
+    def _placed(self, call: Callable[..., T], block: Block, *arguments: object) -> T:
+        """Blocks run side by side on the cores, or one at a time on each GPU."""
+        with self._turns[block.device], tf.device(block.device):
+            return call(block, *arguments)
 
-        return list(THREADS.map(placed, range(len(self.blocks))))
+
+def resident(x: np.ndarray | Resident) -> Resident:
+    return x if isinstance(x, Resident) else Resident(x)

@@ -8,6 +8,7 @@ import tensorflow as tf
 from oncozoo.oracles.batched.graph import SLOTS, graphs
 from oncozoo.oracles.batched.layers import Shape
 from oncozoo.oracles.batched.plan import Plan
+from oncozoo.oracles.devices import Resident
 
 ROWS_PER_CALL = 512  # bounds the memory of a prediction
 
@@ -19,8 +20,17 @@ def corner(shape: Shape) -> tuple[slice, ...]:
 class Block:
     """Some candidates of one structure, each on some training sets."""
 
-    def __init__(self, plans: dict[int, Plan], sets: list[int], shape: Shape, seed: int) -> None:
+    def __init__(
+        self,
+        plans: dict[int, Plan],
+        sets: list[int],
+        shape: Shape,
+        seed: int,
+        work: float,
+        device: str | None,
+    ) -> None:
         self.plans, self.sets, self.seed = plans, sets, seed
+        self.work, self.device = work, device
         self.plan = next(iter(plans.values()))
         self.shapes = {c: plan.shapes(shape) for c, plan in plans.items()}
         self.epochs = self.steps = 0
@@ -61,20 +71,22 @@ class Block:
             for layer, own in zip(self.plan.layers, padded, strict=True)
         ]
 
-    def train(self, x: tf.Tensor, y: tf.Tensor, rows: np.ndarray, shares: np.ndarray) -> None:
-        """Take one step for each (set, batch) slice of `rows`; `shares` weights their losses."""
+    def train(
+        self, x: Resident, y: Resident, rows: np.ndarray, shares: np.ndarray, steps: slice
+    ) -> None:
+        """Take these steps. Each has its `rows` as (set, batch), and their `shares` of the loss."""
+        rows, shares = rows[steps], shares[steps]
         counters = np.int32(self.steps), np.int32(self.seed % 2**30)
-        self.state = self.graphs.train(
-            self.state, self.numbers, self.rates, x, y, rows, shares, *counters
-        )
+        data = x.on(self.device), y.on(self.device), rows, shares
+        self.state = self.graphs.train(self.state, self.numbers, self.rates, *data, *counters)
         self.steps += len(rows)
 
-    def predict(self, x: tf.Tensor, rows: Sequence[np.ndarray]) -> np.ndarray:
+    def predict(self, x: Resident, rows: Sequence[np.ndarray]) -> np.ndarray:
         """Probabilities as (set, candidate, row, class), padded to the longest set."""
         index = np.zeros((len(rows), max(1, *map(len, rows))), np.int32)
         for i, own in enumerate(rows):
             index[i, : len(own)] = own
-        fixed = self.state[0], self.numbers, self.rates, x
+        fixed = self.state[0], self.numbers, self.rates, x.on(self.device)
         parts = [
             self.graphs.predict(*fixed, index[:, start : start + ROWS_PER_CALL])
             for start in range(0, index.shape[1], ROWS_PER_CALL)

@@ -1,6 +1,7 @@
 """A hypermodel whose candidates train together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ import numpy as np
 from oncozoo.oracles.batched.batch import Batch
 from oncozoo.oracles.batched.layers import Shape
 from oncozoo.oracles.batched.plan import Plan
+from oncozoo.oracles.devices import Resident
 
 Folds = Sequence[tuple[np.ndarray, np.ndarray]]
 
@@ -30,6 +32,7 @@ class BatchedHyperModel(keras_tuner.HyperModel):
     def __init__(self, shape: Shape, seed: int = 0, stop_early: bool = False) -> None:
         super().__init__()
         self.shape, self.seed, self.stop_early = shape, seed, stop_early
+        self._held: dict[str, Resident] | None = None
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:
         raise NotImplementedError
@@ -47,6 +50,21 @@ class BatchedHyperModel(keras_tuner.HyperModel):
         plan = self.plan(hp)
         return model.fit(*args, **{"epochs": plan.epochs, "batch_size": plan.batch_size, **kwargs})
 
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        """Under this, the tables of one call of `fit_batch` stay on the device for the next."""
+        self._held = {}
+        try:
+            yield
+        finally:
+            self._held = None
+
+    def _hold(self, role: str, x: np.ndarray) -> Resident:
+        held = {} if self._held is None else self._held
+        if role not in held or held[role].source is not x:
+            held[role] = Resident(x)
+        return held[role]
+
     def fit_batch(
         self,
         hps: Sequence[keras_tuner.HyperParameters],
@@ -59,7 +77,8 @@ class BatchedHyperModel(keras_tuner.HyperModel):
     ) -> list[dict[str, float]]:
         """Each candidate's `val_loss` and `val_accuracy`, pooled over (train, validation) folds."""
         if validation_data is not None and folds is None:
-            other, truth = validation_data[0], np.asarray(validation_data[1])
+            other = self._hold("validation", validation_data[0])
+            truth = np.asarray(validation_data[1])
             training, validation, weights = [np.arange(len(y))], [np.arange(len(truth))], None
         elif folds is not None and validation_data is None:
             training, validation = [a for a, _ in folds], [b for _, b in folds]
@@ -68,7 +87,8 @@ class BatchedHyperModel(keras_tuner.HyperModel):
             weights = None if sample_weight is None else sample_weight[rows]
         else:
             raise ValueError("Pass one of folds=[(train, validation), ...] and validation_data")
-        batch = Batch([self.plan(hp) for hp in hps], x, y, training, self.seed, sample_weight)
+        plans = [self.plan(hp) for hp in hps]
+        batch = Batch(plans, self._hold("training", x), y, training, self.seed, sample_weight)
 
         def scores() -> dict[int, dict[str, float]]:
             found = batch.predict(validation, other)

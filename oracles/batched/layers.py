@@ -6,6 +6,7 @@ padding never changes a result.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
@@ -41,8 +42,21 @@ class Step:
 
     def affine(self, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
         """x @ kernel + bias, over the last axis of a rank-4 x, for a layer with `outputs_first`."""
-        y = tf.raw_ops.BatchMatMulV2(x=x, y=merge(kernel, 3), adj_y=True) + bias[:, :, None]
-        return y * per_candidate(self.scale, y)
+        product, scale = tf.raw_ops.BatchMatMulV2, per_candidate(self.scale, x)
+
+        # TensorFlow's own gradient takes five times the ops, to find out what was broadcast. Only
+        # x can be, and only before the first weights, where nothing asks for its gradient.
+        @tf.custom_gradient
+        def apply(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+            def gradients(error: tf.Tensor) -> tuple[tf.Tensor, ...]:
+                error *= scale
+                by_kernel = product(x=error, y=x, adj_x=True)
+                return product(x=error, y=kernel), by_kernel, tf.reduce_sum(error, 2)
+
+            y = product(x=x, y=kernel, adj_y=True) + tf.expand_dims(bias, 2)
+            return y * scale, gradients
+
+        return apply(x, merge(kernel, 3), bias)
 
 
 def merge(x: tf.Tensor, start: int, stop: int | None = None) -> tf.Tensor:

@@ -13,12 +13,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from oncozoo.oracles.devices import accelerators
+
 EXECUTOR = "SINGLE_THREADED_EXECUTOR"
-
-
-@functools.cache
-def accelerators() -> list[str]:
-    return [device.name for device in tf.config.list_logical_devices("GPU")]
 
 
 def call_on_device(concrete: tf.types.experimental.ConcreteFunction, *arguments: Any) -> Any:
@@ -27,7 +24,7 @@ def call_on_device(concrete: tf.types.experimental.ConcreteFunction, *arguments:
 
 def trace(function: Callable[..., Any], *specs: Any) -> Callable[..., Any]:
     """The function as a graph. It takes and returns nests of arrays."""
-    if accelerators():
+    if accelerators():  # not XLA, which would compile again for the sizes of every block
         concrete = tf.function(function, autograph=False).get_concrete_function(*specs)
         return functools.partial(call_on_device, concrete)
 

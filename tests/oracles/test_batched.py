@@ -11,6 +11,7 @@ from oncozoo.oracles.batched import (
     Dense,
     Dropout,
     Plan,
+    cores,
     graph,
 )
 
@@ -109,3 +110,39 @@ def test_stopping_early_keeps_the_winner_and_a_diverged_candidate_harms_no_other
 def test_labels_beyond_the_last_layer_are_refused():
     with pytest.raises(ValueError, match="one logit per class"):
         Batch([dense(4, 0.1)], *problem((9,), 4), [np.arange(20)])
+
+
+def test_each_chain_runs_every_step_once_and_in_order():
+    rng = np.random.default_rng(0)
+    lengths = [1, *rng.integers(1, 3000, 20).tolist()]
+    done = [[] for _ in lengths]
+    cores.run_chains(
+        [
+            cores.Chain(lambda steps, own=own: own.extend(range(9999)[steps]), n, rng.random())
+            for own, n in zip(done, lengths, strict=True)
+        ]
+    )
+    assert done == [list(range(n)) for n in lengths]
+
+
+def test_where_training_is_cut_into_pieces_changes_no_weight(monkeypatch):
+    found = []
+    for fewest in (1, 10**9):
+        monkeypatch.setattr(cores, "FEWEST_STEPS", fewest)
+        plans = [Plan([Dropout(0.3), Dense(4, "relu"), Dense(3)], epochs=e) for e in range(5, 11)]
+        batch = Batch(plans, *problem((9,), 3), [np.arange(50)])
+        batch.train()
+        found.append(np.concatenate([batch.weights(c, 0)[0] for c in range(6)]))
+    np.testing.assert_array_equal(*found)
+
+
+def test_a_table_changed_between_searches_is_read_anew():
+    x, _ = problem((3,), 2, 200)
+    y, network = (x[:, 0] > 0).astype(int), Rates((3,))
+    losses = []
+    for _ in range(2):
+        with network.searching():
+            found = network.fit_batch(candidates(0.5), x, y, validation_data=(x, y))
+        losses.append(found[0]["val_loss"])
+        x[:, 0] = 0
+    assert losses[0] < 0.2 < 0.6 < losses[1]

@@ -1,0 +1,49 @@
+"""The GPUs that TensorFlow sees, and tables that stay on them."""
+
+import functools
+import threading
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+KIND = "GPU"  # of the logical devices that take the work
+ALIGNMENT = 64  # bytes. A session copies any array that does not start on such a boundary.
+
+
+@functools.cache
+def accelerators() -> dict[str, int]:
+    """Each one's name, and the bytes that TensorFlow may use on it."""
+    names = [device.name for device in tf.config.list_logical_devices(KIND)]
+    if not names:
+        return {}
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:
+        found = [own.memory_limit_bytes for own in session.list_devices() if KIND in own.name]
+    return dict.fromkeys(names, min(found))
+
+
+class Resident:
+    """An array as float32, copied once to each device that reads it. None is the CPU."""
+
+    def __init__(self, source: Any) -> None:
+        self.source, self.shape = source, tuple(np.shape(source))
+        self._copies: dict[str | None, Any] = {}
+        self._lock = threading.Lock()
+
+    def on(self, device: str | None) -> np.ndarray | tf.Tensor:
+        with self._lock:
+            if device not in self._copies:
+                self._copies[device] = self._aligned() if device is None else self._sent(device)
+            return self._copies[device]
+
+    def _aligned(self) -> np.ndarray:
+        size = 4 * int(np.prod(self.shape))
+        space = np.empty(size + ALIGNMENT, np.uint8)
+        start = -space.ctypes.data % ALIGNMENT
+        copy = space[start : start + size].view(np.float32).reshape(self.shape)
+        copy[...] = self.source
+        return copy
+
+    def _sent(self, device: str) -> tf.Tensor:
+        with tf.device(device):
+            return tf.identity(np.asarray(self.source, np.float32))
