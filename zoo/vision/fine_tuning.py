@@ -7,6 +7,7 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.rows import Folds
+from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.backbone import BLOCKS, Backbone
 from oncozoo.vision.encoders import Weights
 from oncozoo.vision.pipeline import batches
@@ -32,6 +33,10 @@ class TopBlocks(keras_tuner.HyperModel):
         self.weights, self.seed = weights, seed
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
+        return accelerated(lambda: self.network(hp))
+
+    def network(self, hp: keras_tuner.HyperParameters) -> keras.Model:
+        """All in float32, as the backbone is."""
         thaw = BLOCKS - hp.Int("unfrozen_blocks", 1, TOP)
         rate = hp.Float("learning_rate", 3e-5, 1e-3, sampling="log", default=3e-4)
         hp.Choice("batch_size", [16, 32])
@@ -39,9 +44,9 @@ class TopBlocks(keras_tuner.HyperModel):
         if thaw > FIRST:
             x = Backbone(FIRST, thaw, self.weights)(x)
         x = Backbone(thaw, BLOCKS, self.weights, trainable=True)(x)
-        x = keras.layers.GlobalAveragePooling2D(name=FEATURES)(x)
-        x = keras.layers.Dropout(hp.Float("dropout", 0.0, 0.7, default=0.3))(x)
-        model = keras.Model(maps, keras.layers.Dense(self.classes, "softmax")(x))
+        x = keras.layers.GlobalAveragePooling2D(name=FEATURES, dtype="float32")(x)
+        x = keras.layers.Dropout(hp.Float("dropout", 0.0, 0.7, default=0.3), dtype="float32")(x)
+        model = keras.Model(maps, keras.layers.Dense(self.classes, "softmax", dtype="float32")(x))
         model.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")
         return model
 

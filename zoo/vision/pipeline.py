@@ -3,6 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
+from oncozoo.oracles.devices import accelerators
+
 
 def batches(
     values: np.ndarray,
@@ -24,7 +26,11 @@ def batches(
     rows = np.arange(len(labels)) if rows is None else rows
     weights = np.ones(len(labels)) if weights is None else weights
 
+    replicas = len(accelerators())
+
     def fetch(index: tf.Tensor, label: tf.Tensor, weight: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        if replicas > 1:
+            index, label, weight = _evened(index, label, weight, replicas)
         x = tf.numpy_function(lambda i: np.asarray(values[i]), [index], values.dtype, False)
         return tf.ensure_shape(x, (None, *values.shape[1:])), label, weight
 
@@ -36,6 +42,19 @@ def batches(
         draws = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
         data = tf.data.Dataset.zip(data, draws).map(_turned, num_parallel_calls=2)
     return data.apply(tf.data.experimental.assert_cardinality(-(-len(rows) // size))).prefetch(2)
+
+
+def _evened(
+    index: tf.Tensor, label: tf.Tensor, weight: tf.Tensor, replicas: int
+) -> tuple[tf.Tensor, ...]:
+    """The batch, filled with weightless rows until it splits evenly, and with the same mean loss.
+
+    Keras averages the GPUs' means, whatever their rows, and a GPU with no row can fail.
+    """
+    count = tf.size(index)
+    extra = -count % replicas
+    index, label = (tf.concat([own, tf.repeat(own[:1], extra)], 0) for own in (index, label))
+    return index, label, tf.pad(weight * tf.cast(1 + extra / count, tf.float32), [[0, extra]])
 
 
 def _turned(batch: tuple[tf.Tensor, ...], draw: tf.Tensor) -> tuple[tf.Tensor, ...]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import keras
 import keras_tuner
@@ -11,6 +12,7 @@ from oncozoo.models.alo_fusion.topology import Topology
 from oncozoo.oracles.batched.hypermodel import log_loss
 from oncozoo.oracles.single import lean
 from oncozoo.rows import Folds
+from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.pipeline import batches
 from oncozoo.vision.training import extract
 
@@ -64,7 +66,7 @@ class ImageNetwork(keras_tuner.HyperModel):
         models = []
         for hp in hps:
             keras.utils.set_random_seed(self.seed)
-            models.append(self.build(hp))
+            models.append(accelerated(partial(self.build, hp)))
         early = math.ceil(self.epochs / 3)
         losses = np.array([advance(model, 0, early) for model in models])
         if early < self.epochs:

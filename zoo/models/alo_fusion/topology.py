@@ -95,7 +95,9 @@ class Topology:
         x = keras.layers.Flatten()(x)
         for units in (120, 120, 84):
             x = keras.layers.Dense(units, self.activation)(x)
-        last = keras.layers.Dense(classes, "softmax", kernel_initializer="zeros", name=FEATURES)
+        last = keras.layers.Dense(
+            classes, "softmax", kernel_initializer="zeros", name=FEATURES, dtype="float32"
+        )
         model = keras.Model(pixels, last(x))
         model.compile(keras.optimizers.Adam(), "sparse_categorical_crossentropy")
         return model

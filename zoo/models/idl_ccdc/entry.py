@@ -99,7 +99,7 @@ class IdlCcdc(Entry):
 
         def tuned(name: str, own: np.ndarray) -> keras.Model:
             sizes = {"epochs": epochs, "batch_size": best["batch_size"]}
-            return train(job, name, lambda: top.build(best), x, y, weights, own, **sizes)
+            return train(job, name, lambda: top.network(best), x, y, weights, own, **sizes)
 
         searched = extract(tuned("extractor-inner", folds[0][0]), x)
         extractor = tuned("extractor-final", np.arange(len(y)))

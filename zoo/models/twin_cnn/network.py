@@ -26,9 +26,8 @@ def network(
             )(x)
         x = keras.layers.MaxPooling2D(2, name=FEATURES if block == BLOCKS - 1 else None)(x)
     x = keras.layers.Dropout(dropout)(keras.layers.Flatten()(x))
-    model = keras.Model(
-        pixels, keras.layers.Dense(classes, "softmax", kernel_initializer="zeros")(x)
-    )
+    last = keras.layers.Dense(classes, "softmax", kernel_initializer="zeros", dtype="float32")
+    model = keras.Model(pixels, last(x))
     optimizer = keras.optimizers.Adam(rate, beta_1=0.5, epsilon=1e-8)
     model.compile(optimizer, "sparse_categorical_crossentropy")
     return model

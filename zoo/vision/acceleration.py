@@ -1,0 +1,47 @@
+"""Building a convolutional network so that it trains as fast as the machine allows.
+
+Keras itself compiles it with XLA on a single GPU, and not on a CPU, where that is slower.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from oncozoo.oracles.devices import accelerators
+
+CPU_INFO = Path("/proc/cpuinfo")
+
+
+def accelerated(build: Callable[[], keras.Model]) -> keras.Model:
+    """The model in mixed precision where that pays, with each batch split over the GPUs.
+
+    It is for training only. Its weights are float32, and go into a plain copy for saving.
+    """
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(precision())
+    try:
+        with mirrored().scope() if len(accelerators()) > 1 else nullcontext():
+            return build()
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+@functools.cache
+def mirrored() -> tf.distribute.Strategy:
+    return tf.distribute.MirroredStrategy(list(accelerators()))
+
+
+def precision() -> str:
+    """Half precision is emulated, and slower, unless the processor has instructions for it."""
+    if gpus := tf.config.get_visible_devices("GPU"):
+        details = map(tf.config.experimental.get_device_details, gpus)
+        oldest = min(own.get("compute_capability", (0, 0))[0] for own in details)
+        return "mixed_bfloat16" if oldest >= 8 else "mixed_float16" if oldest == 7 else "float32"
+    flags = CPU_INFO.read_text().split() if CPU_INFO.exists() else []
+    onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "1").lower() not in ("0", "false")
+    return "mixed_bfloat16" if onednn and "avx512_bf16" in flags else "float32"
