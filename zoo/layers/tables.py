@@ -1,6 +1,7 @@
 """Layers that turn a raw table into standardised features."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -35,6 +36,14 @@ class Fitted(keras.Layer):
 
 def plain(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.lower(tf.strings.strip(text), "utf-8")
+
+
+def pick(x: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
+    """These columns. A gather copies value by value, so it is skipped if it changes nothing."""
+    gathered = partial(tf.gather, x, columns, axis=1)
+    if x.shape[1] != columns.shape[0]:
+        return gathered()
+    return tf.cond(tf.reduce_all(tf.equal(columns, tf.range(x.shape[1]))), lambda: x, gathered)
 
 
 def signed_log(x: tf.Tensor, floor: tf.Tensor) -> tf.Tensor:
@@ -76,11 +85,15 @@ class Standardize(Fitted):
         self.fill = fill
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        x = tf.gather(x, self.columns, axis=1)
+        x = pick(x, self.columns.value)
+        # The logarithm is slow, and most tables need none. An export keeps only the branch in use.
         known = tf.math.is_finite(x)
-        x = tf.where(known, x, 0.0)
-        logged = self.floor.value > 0
-        x = tf.where(logged, signed_log(x, tf.where(logged, self.floor, 1.0)), x)
+        raw, logged = tf.where(known, x, 0.0), self.floor.value > 0
+        x = tf.cond(
+            tf.reduce_any(logged),
+            lambda: tf.where(logged, signed_log(raw, tf.where(logged, self.floor, 1.0)), raw),
+            lambda: raw,
+        )
         z = tf.clip_by_value((x - self.mean) / self.deviation, -CLIP, CLIP)
         return tf.where(known, z, np.nan if self.fill is None else float(self.fill))
 
@@ -109,7 +122,7 @@ class Columns(Fitted):
     """Picks `columns`."""
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.gather(x, self.columns, axis=1)
+        return pick(x, self.columns.value)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape[0], self.columns.shape[0]
