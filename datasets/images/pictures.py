@@ -2,16 +2,19 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import wraps
 from pathlib import Path
+from typing import Any, TypeVar
 
 from PIL import Image
 
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import dicom, pixels
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -26,6 +29,19 @@ def reading(place: object) -> Iterator[None]:
         raise InputError(f"{place} cannot be read: {cause}. Replace or remove it.") from error
 
 
+def remembered(method: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Computes once for each picture. Python 3.11's `cached_property` would let one thread in."""
+    key = f"_{method.__name__}_result"
+
+    @wraps(method)
+    def once(picture: Any) -> T:
+        if key not in vars(picture):
+            vars(picture)[key] = method(picture)
+        return vars(picture)[key]
+
+    return once
+
+
 class Still(ABC):
     """A picture of one tile. Its digest covers the pixels, whatever format holds them."""
 
@@ -34,20 +50,20 @@ class Still(ABC):
         """8-bit grey or RGB pixels."""
 
     def tiles(self) -> Iterator[bytes]:
-        yield pixels.to_png(self.image())
+        yield pixels.to_bytes(self.image())
 
     def digest(self) -> str:
-        return self._summary[0]
+        return self._summary()[0]
 
     @property
     def blank(self) -> bool:
         """Whether every pixel has the same colour."""
-        return self._summary[1]
+        return self._summary()[1]
 
-    @cached_property
+    @remembered
     def _summary(self) -> tuple[str, bool]:
-        image = self.image().convert("RGB")
-        raw = image.tobytes()
+        image = self.image()
+        raw = (image if image.mode == "RGB" else image.convert("RGB")).tobytes()
         digest = hashlib.sha256(raw)
         digest.update(repr(image.size).encode())
         return digest.hexdigest(), raw.startswith(memoryview(raw)[3:])

@@ -51,21 +51,27 @@ def decode(data: bytes) -> Image.Image:
 
 
 def on_white(image: Image.Image) -> Image.Image:
-    page = Image.new("RGBA", image.size, "white")
-    return Image.alpha_composite(page, image.convert("RGBA")).convert("RGB")
+    image = image if image.mode == "RGBA" else image.convert("RGBA")
+    if image.getchannel("A").getextrema() != (255, 255):
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    return image.convert("RGB")
 
 
 def stretch(values: np.ndarray) -> np.ndarray:
     """Values of no stated range, spread from black to white."""
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    return np.rint((values - values.min()) * (255 / (np.ptp(values) or 1))).astype(np.uint8)
+    whole, values = values.dtype.kind in "iu", values.astype(np.float32)
+    if not whole:
+        np.nan_to_num(values, copy=False, posinf=0, neginf=0)
+    values -= values.min()
+    values *= 255 / (values.max() or 1)
+    return np.rint(values, out=values).astype(np.uint8)
 
 
-def to_png(image: Image.Image) -> bytes:
-    """Stored without compression, which is ten times as quick: these bytes never reach a disk."""
+def to_bytes(image: Image.Image) -> bytes:
+    """The servable form that is quickest to write, without compression: it never reaches a disk."""
     buffer = io.BytesIO()
     image.info = {}
-    image.save(buffer, "PNG", compress_level=0)
+    image.save(buffer, "BMP" if image.mode == "RGB" else "PNG", compress_level=0)
     return buffer.getvalue()
 
 

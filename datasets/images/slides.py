@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from oncozoo.datasets.images.pictures import reading
-from oncozoo.datasets.images.pixels import on_white, to_png
+from oncozoo.datasets.images.pictures import reading, remembered
+from oncozoo.datasets.images.pixels import on_white, to_bytes
 
 SUFFIXES = {".svs", ".ndpi", ".scn", ".mrxs", ".vms", ".vmu", ".bif", ".svslide"}
 MPP = 0.5
@@ -60,9 +60,6 @@ class Slide:
     def name(self) -> str:
         return self.path.name
 
-    def digest(self) -> str:
-        return self._digest
-
     @cached_property
     def scanned_mpp(self) -> float | None:
         """Microns per pixel as the file states them. A screen's 72 dpi is no statement."""
@@ -87,12 +84,12 @@ class Slide:
                 image = _region(slide, x, y, span, level)
                 if tissue_share(image) >= MIN_TISSUE:
                     found = True
-                    yield to_png(image.resize((self.tile,) * 2, Image.Resampling.BILINEAR))
+                    yield to_bytes(image.resize((self.tile,) * 2, Image.Resampling.BILINEAR))
             if not found:
                 raise ValueError(f"no tile of {self.tile * self.mpp:g} microns holds tissue")
 
-    @cached_property
-    def _digest(self) -> str:
+    @remembered
+    def digest(self) -> str:
         next(self.tiles())
         with reading(self.path), self._open() as slide, self.path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
