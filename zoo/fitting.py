@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -18,7 +18,7 @@ from oncozoo.evaluation import Fold, Study, check, outer_folds, prepare, score_f
 from oncozoo.folders import claim
 from oncozoo.model import Model, assemble, describe_inputs
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.report import render
+from oncozoo.report import python_call, render
 from oncozoo.run import Run
 from oncozoo.settings import Settings
 from oncozoo.stored import FORMAT, Location, write_json
@@ -55,6 +55,7 @@ def fit(
     chosen = models.entry(entry, **{**(options or {}), "paper": paper})
     settings = Settings(entry, oracle, trials, folds, seed, paper, chosen.changed_options())
     check(entry, cohort, settings.folds)
+    call = python_call(replace(settings, start=None if start is None else str(start)))
     if start is not None:
         chosen, cohort, settings = starting_from(start, cohort, settings)
     folder = Path(out).expanduser()
@@ -84,6 +85,7 @@ def fit(
                     "format": FORMAT,
                     "settings": asdict(settings),
                     "command": command,
+                    "call": call,
                     "inner_folds": job.record.inner_folds,
                     "versions": versions,
                     "cohort": describe(cohort),

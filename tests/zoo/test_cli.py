@@ -202,7 +202,7 @@ def test_a_full_disk_and_ctrl_c_lose_nothing(home, call, tmp_path):
     assert call(*words)[0] == 0 and same_predictions(home / "run", tmp_path / "run")
 
 
-def test_fine_tuning_adapts_a_model_and_refuses_its_own_cohort(home, tmp_path):
+def test_fine_tuning_adapts_a_model_and_refuses_its_own_cohort(home, tmp_path, monkeypatch):
     settings = {"start": home / "run", "folds": 2, "verbose": False}
     renamed = oncozoo.datasets.read(frame().assign(sample=frame(5)["sample"]), label="status")
     with pytest.raises(oncozoo.datasets.InputError, match="trained on this cohort"):
@@ -214,6 +214,9 @@ def test_fine_tuning_adapts_a_model_and_refuses_its_own_cohort(home, tmp_path):
     run = oncozoo.fit("aifsdl_pcd", cohort, tmp_path / "run", **settings)
     assert before < 0.75 and run.metrics["accuracy"]["value"] > 0.88
     assert (run.model.predict(shifted)["prediction"] == shifted["status"]).mean() > 0.88
+    # The report's call names the same run, so it only opens the folder.
+    monkeypatch.chdir(tmp_path)
+    assert eval(run.details["call"], {"oncozoo": oncozoo, "cohort": cohort}).metrics == run.metrics
 
 
 def test_compare_adds_random_search_and_admits_too_few_repeats(home, call, tmp_path):

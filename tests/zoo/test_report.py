@@ -85,6 +85,7 @@ def arguments(cohort, model=None, stages=(), skill=1.5, command="oncozoo fit", n
     details = {
         "settings": asdict(Settings("aifsdl_pcd", folds=3)),
         "command": command,
+        "call": python_call(Settings("aifsdl_pcd", folds=3)),
         "inner_folds": 3,
         "versions": dict.fromkeys(PACKAGES, "1.0"),
         "cohort": describe(cohort),
@@ -257,6 +258,6 @@ def test_failed_trials_leave_the_best_as_it_was():
 
 def test_the_python_call_repeats_the_settings():
     settings = Settings("auto", "alo", 7, 4, 0, True, {"name": "it's"})
-    call = ast.parse(python_call(asdict(settings))).body[0].value
+    call = ast.parse(python_call(settings)).body[0].value
     given = {word.arg: ast.literal_eval(word.value) for word in call.keywords if word.arg != "out"}
     assert Settings(call.args[0].value, **given) == settings

@@ -1,5 +1,6 @@
 """The run's report: one page that needs no network."""
 
+from dataclasses import asdict
 from typing import Any
 
 from oncozoo import metrics, models, results
@@ -8,6 +9,7 @@ from oncozoo.evaluation import Fold
 from oncozoo.model import Model
 from oncozoo.report import curves, mistakes, searches, tables
 from oncozoo.report.pages import page
+from oncozoo.settings import Settings
 
 
 def render(
@@ -31,12 +33,12 @@ def render(
         learned=details["final"]["notes"],
         features=tables.features(details),
         mistakes=mistakes.most_confident(cohort, model, p),
-        command=details["command"] or python_call(details["settings"]),
+        command=details["command"] or details["call"],
         from_python=not details["command"],
     )
 
 
-def python_call(settings: dict[str, Any]) -> str:
-    given = {name: value for name, value in settings.items() if value or name == "seed"}
+def python_call(settings: Settings) -> str:
+    given = {name: value for name, value in asdict(settings).items() if value or name == "seed"}
     rest = "".join(f", {name}={value!r}" for name, value in given.items() if name != "entry")
-    return f"oncozoo.fit({settings['entry']!r}, cohort, out='run'{rest})"
+    return f"oncozoo.fit({settings.entry!r}, cohort, out='run'{rest})"
