@@ -79,11 +79,10 @@ class Tuner(keras_tuner.Tuner):
             data = fingerprints(args, kwargs) if given is None else {"its fingerprint": given}
             self.oracle.ledger.check_data(data)
         self._error = None
-        if self._batched is not None and not is_chief_oracle():
-            with getattr(self._batched, "searching", nullcontext)():
+        with lean(), getattr(self._batched, "searching", nullcontext)():
+            if self._batched is not None and not is_chief_oracle():
                 self._search_in_batches(args, kwargs)
-        else:
-            with lean():
+            else:
                 super().search(*args, **kwargs)
         if not self._is_worker():
             self._report_failures()

@@ -3,8 +3,9 @@
 import numpy as np
 
 from oncozoo.linear import Ridge, tune
-from oncozoo.rows import Rows
+from oncozoo.rows import Rows, never_together
 from oncozoo.tabular import Features
+from oncozoo.vision.probe import scaler
 
 CHUNK = 64
 
@@ -31,9 +32,9 @@ def image_features(rows: Rows, modality: str) -> np.ndarray:
 def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
     """Test probabilities from ridge logistic regression on all modalities, tuned in `training`."""
     present = {m: training.present(m) for m in training.modalities}
-    if len(present) == 1 or np.sum(list(present.values()), axis=0).max() > 1:
+    if not never_together(present):
         return ridge(training, test, training.modalities)
-    # No patient has two modalities: these are separate cohorts, each with its own class shares.
+    # Each of the separate cohorts has its own class shares.
     counts = np.bincount(training.labels, minlength=len(training.classes))
     found = np.tile(counts / len(training), (len(test), 1))
     for m, has in present.items():
@@ -50,15 +51,9 @@ def ridge(training: Rows, test: Rows, modalities: list[str]) -> np.ndarray:
     for modality in (m for m in training.images if m in modalities):
         if training.present(modality).any():
             pair = [image_features(rows, modality) for rows in (training, test)]
-            known = pair[0][training.present(modality)]
-            mean, deviation = known.mean(axis=0), known.std(axis=0)
-            deviation[deviation < 1e-6] = np.inf
-            columns.append(
-                [
-                    (x - mean) / deviation * rows.present(modality)[:, None]
-                    for x, rows in zip(pair, (training, test), strict=True)
-                ]
-            )
+            scale = scaler(pair[0][training.present(modality)])
+            has = [rows.present(modality)[:, None] for rows in (training, test)]
+            columns.append([scale(x).numpy() * own for x, own in zip(pair, has, strict=True)])
     x, new = (np.hstack(parts) for parts in zip(*columns, strict=True))
     classes = len(training.classes)
     data = x, training.labels, classes, training.folds, training.weights

@@ -13,7 +13,7 @@ import numpy as np
 from oncozoo.oracles import ORACLES, Tuner
 from oncozoo.oracles.selection import select_features
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.rows import Folds, Rows
+from oncozoo.rows import Folds, Rows, thinned
 
 
 @dataclass
@@ -103,12 +103,22 @@ class Job:
         evaluations: int,
         **kwargs: Any,
     ) -> np.ndarray:
-        """The mask that `oncozoo.oracles.selection.select_features` finds."""
+        """The mask that `oncozoo.oracles.selection.select_features` finds.
+
+        Its fitness compares all pairs of rows, so the folds of a large cohort are thinned.
+        """
 
         def run() -> dict[str, np.ndarray]:
             seed = self.seed_for(name)
             found = select_features(
-                x, y, folds, optimiser, evaluations, seed=seed, screen=self.screen, **kwargs
+                x,
+                y,
+                thinned(folds, seed),
+                optimiser,
+                evaluations,
+                seed=seed,
+                screen=self.screen,
+                **kwargs,
             )
             return {"mask": found.mask, "history": np.asarray(found.history)}
 

@@ -1,15 +1,17 @@
 """Scores, with intervals from resampling patients."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 RESAMPLES = 1000
 LEVEL = 0.95
+CHUNK = 500  # the draws come in one more part for so many samples, which bounds their memory
 ORDERED = re.compile(r"(stage|grade|g|t)?[ _]*(\d|i{1,3}|iv|v)[abc]?", re.IGNORECASE)
 
 Interval = dict[str, float | None]
+Draws = dict[str, np.ndarray]  # per measure: the cohort's value, then each draw's
 
 
 def is_ordered(classes: Sequence[str]) -> bool:
@@ -17,12 +19,16 @@ def is_ordered(classes: Sequence[str]) -> bool:
     return len(classes) > 2 and all(ORDERED.fullmatch(name) for name in classes)
 
 
-def resamples(groups: np.ndarray, seed: int = 0) -> np.ndarray:
-    """How often each sample is in each draw of the patients. Row 0 is the cohort itself."""
+def resamples(groups: np.ndarray, seed: int = 0) -> Iterator[np.ndarray]:
+    """How often each sample is in each draw of the patients, some draws at a time.
+
+    The first is the cohort itself.
+    """
     _, patient = np.unique(groups, return_inverse=True)
-    count = patient.max() + 1
-    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    return np.vstack([np.ones(count), draws])[:, patient]
+    count, rng = patient.max() + 1, np.random.default_rng(seed)
+    yield np.ones((1, len(groups)))
+    for part in np.array_split(range(RESAMPLES), min(RESAMPLES, 1 + len(groups) // CHUNK)):
+        yield rng.multinomial(count, np.full(count, 1 / count), len(part)).astype(float)[:, patient]
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -103,17 +109,27 @@ def interval(values: np.ndarray) -> Interval:
     return {"value": value, "low": min(float(low), value), "high": max(float(high), value)}
 
 
+def resampled(
+    y: np.ndarray, ps: Sequence[np.ndarray], groups: np.ndarray, ordered: bool = False
+) -> list[Draws]:
+    """The measures of several models' probabilities, all on the same draws of patients."""
+    parts = [[measures(y, p, weights, ordered) for p in ps] for weights in resamples(groups)]
+    return [
+        {name: np.concatenate([part[name] for part in own]) for name in own[0]}
+        for own in zip(*parts, strict=True)
+    ]
+
+
+def intervals(draws: Draws) -> dict[str, Interval]:
+    return {name: interval(values) for name, values in draws.items()}
+
+
 def scores(
     y: np.ndarray, p: np.ndarray, groups: np.ndarray, ordered: bool = False
 ) -> dict[str, Interval]:
-    found = measures(y, p, resamples(groups), ordered)
-    return {name: interval(values) for name, values in found.items()}
+    return intervals(*resampled(y, [p], groups, ordered))
 
 
-def advantage(
-    y: np.ndarray, p: np.ndarray, rival: np.ndarray, groups: np.ndarray
-) -> dict[str, Interval]:
-    """How far `p` is ahead of `rival`, both scored on the same draws of patients."""
-    weights = resamples(groups)
-    ours, theirs = measures(y, p, weights), measures(y, rival, weights)
-    return {name: interval(ours[name] - theirs[name]) for name in ("accuracy", "auc")}
+def advantage(ours: Draws, rival: Draws) -> dict[str, Interval]:
+    """How far one model is ahead of another."""
+    return intervals({name: ours[name] - rival[name] for name in ("accuracy", "auc")})

@@ -9,6 +9,7 @@ import numpy as np
 
 from oncozoo import metrics
 from oncozoo.datasets import Cohort
+from oncozoo.rows import never_together
 
 Folds = Sequence[dict[str, Any]]
 
@@ -41,11 +42,12 @@ def standing(cohort: Cohort, folds: Folds, has: np.ndarray | slice) -> dict[str,
     ordered, p = metrics.is_ordered(cohort.classes), probabilities(folds)[has]
     shares = np.bincount(y, minlength=len(cohort.classes)) / len(y)
     linear = pooled(folds, lambda fold: fold["linear"])[has]
-    rivals = {"majority": np.tile(shares, (len(y), 1)), "linear": linear}
-    ahead = {name: metrics.advantage(y, p, rival, groups) for name, rival in rivals.items()}
+    ours, *theirs = metrics.resampled(y, [p, np.tile(shares, (len(y), 1)), linear], groups, ordered)
+    rivals = dict(zip(("majority", "linear"), theirs, strict=True))
+    ahead = {name: metrics.advantage(ours, rival) for name, rival in rivals.items()}
     return {
-        **metrics.scores(y, p, groups, ordered),
-        "baselines": {k: metrics.scores(y, rival, groups, ordered) for k, rival in rivals.items()},
+        **metrics.intervals(ours),
+        "baselines": {name: metrics.intervals(rival) for name, rival in rivals.items()},
         "advantage": ahead,
         "verdict": verdict(ahead),
     }
@@ -67,11 +69,11 @@ def score(cohort: Cohort, folds: Folds) -> dict[str, Any]:
     for name in folds[0]["without"]:
         if (has := present[name] & several).any():
             rival = pooled(folds, lambda fold, m=name: fold["without"][m])  # type: ignore[misc]
-            found = metrics.advantage(y[has], p[has], rival[has], groups[has])
+            found = metrics.advantage(*metrics.resampled(y[has], [p[has], rival[has]], groups[has]))
             value[name] = {"samples": int(has.sum()), **found}
 
     whole, apart = standing(cohort, folds, slice(None)), {}
-    if len(present) > 1 and not several.any():
+    if never_together(present):
         # Pooled, unrelated cohorts flatter any model: a sample's modality hints at its class.
         apart = {m: standing(cohort, folds, has) for m, has in present.items() if has.any()}
         whole["verdict"] = " ".join(f"On {m}: {own['verdict']}" for m, own in apart.items())
@@ -94,8 +96,8 @@ def verdict(ahead: dict[str, dict[str, metrics.Interval]]) -> str:
         )
     else:
         first = "The model beats the majority class."
-    standing = {1: "better than", 0: "no better than", -1: "worse than"}[side("linear", "auc")]
-    return f"{first} By AUC it is {standing} a tuned linear model."
+    words = {1: "better than", 0: "no better than", -1: "worse than"}[side("linear", "auc")]
+    return f"{first} By AUC it is {words} a tuned linear model."
 
 
 def features(folds: Folds) -> dict[str, Any]:

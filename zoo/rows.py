@@ -11,6 +11,8 @@ from oncozoo.datasets import Cohort, Table, folds
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 
+SEARCH_ROWS = 2000
+
 
 def table_arrays(name: str, table: Table) -> dict[str, np.ndarray]:
     """A table's model inputs: its numbers, and its text under a name of its own."""
@@ -28,6 +30,19 @@ def split(cohort: Cohort, samples: np.ndarray, k: int, seed: int) -> Folds:
     present = [data.present[samples] for data in cohort.modalities.values()]
     _, strata = np.unique([cohort.labels[samples], *present], axis=1, return_inverse=True)
     return folds(strata.ravel(), cohort.groups[samples], k, seed)
+
+
+def thinned(folds: Folds, seed: int, most: int = SEARCH_ROWS) -> Folds:
+    """At most so many rows on either side of each fold: enough to rank candidates."""
+    rng = np.random.default_rng(seed)
+    return [
+        (np.sort(rng.permutation(a)[:most]), np.sort(rng.permutation(b)[:most])) for a, b in folds
+    ]
+
+
+def never_together(present: Mapping[str, np.ndarray]) -> bool:
+    """Whether there are several modalities and no sample has two: they are separate cohorts."""
+    return len(present) > 1 and np.sum(list(present.values()), axis=0).max() < 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,13 @@ import tensorflow as tf
 
 from oncozoo import evaluation, models
 from oncozoo.job import Job
-from oncozoo.models.idl_ccdc.vae import VAE, Autoencoder
+from oncozoo.layers.autoencoder import Autoencoder
+from oncozoo.models.idl_ccdc.vae import VAE
 from oncozoo.oracles.batched import Batch, Dense, Plan
+from oncozoo.rows import thinned
 from oncozoo.vision.backbone import Backbone
 from oncozoo.vision.fine_tuning import TopBlocks
-from oncozoo.vision.probe import scaler, thinned
+from oncozoo.vision.probe import scaler
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(8, 10)).astype("f"), np.arange(8) % 3

@@ -98,3 +98,13 @@ def test_the_repeats_needed_are_the_fewest_at_which_a_clean_sweep_shows(oracles)
     for repeats, shown in [(needed - 1, False), (needed, True)]:
         losses = {name: (i + 1.0) * np.arange(1, repeats + 1) for i, name in enumerate(oracles)}
         assert all((t["p_holm"] < 0.05) == shown for t in significance.paired_tests(losses))
+
+
+def test_drawing_in_parts_changes_no_interval(monkeypatch):
+    rng = np.random.default_rng(0)
+    y, p, groups = rng.integers(3, size=60), rng.dirichlet([1, 1, 1], 60), np.arange(60) // 2
+    whole = metrics.scores(y, p, groups)
+    monkeypatch.setattr(metrics, "CHUNK", 7)
+    assert sum(map(len, metrics.resamples(groups))) == 1 + metrics.RESAMPLES
+    for name, own in metrics.scores(y, p, groups).items():
+        assert own == pytest.approx(whole[name])

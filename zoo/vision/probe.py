@@ -8,9 +8,7 @@ import numpy as np
 
 from oncozoo.layers.tables import Standardize
 from oncozoo.oracles.batched import BatchedHyperModel, Dense, Dropout, Plan
-from oncozoo.rows import Folds
 
-SEARCH_ROWS = 2000
 _EPOCHS = 30
 _FEWEST_ROWS, _MOST_ROWS = 3000, 30_000  # seen in training, counting each epoch
 
@@ -28,14 +26,6 @@ def scaler(features: np.ndarray, columns: np.ndarray | None = None) -> keras.Lay
     deviation[deviation < 1e-3 * np.abs(mean) + 1e-5] = np.inf
     state = {"mean": mean[columns], "deviation": deviation[columns]}
     return Standardize.holding({"columns": columns, "floor": np.zeros(len(columns)), **state})
-
-
-def thinned(folds: Folds, seed: int, most: int = SEARCH_ROWS) -> Folds:
-    """At most so many rows on either side of each fold: enough to rank candidates."""
-    rng = np.random.default_rng(seed)
-    return [
-        (np.sort(rng.permutation(a)[:most]), np.sort(rng.permutation(b)[:most])) for a, b in folds
-    ]
 
 
 class Probe(BatchedHyperModel):

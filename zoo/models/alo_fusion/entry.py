@@ -19,11 +19,11 @@ from oncozoo.models.alo_fusion.genes import COMPONENTS, Components, GeneNetwork
 from oncozoo.models.alo_fusion.images import BATCH, ImageNetwork
 from oncozoo.models.alo_fusion.topology import FAMILIES
 from oncozoo.oracles.batched import BatchedHyperModel
-from oncozoo.rows import Rows
+from oncozoo.rows import Rows, thinned
 from oncozoo.tabular import Features
 from oncozoo.training import average, cross_fit, out_of_fold, refit
 from oncozoo.vision.encoders import backbone_encoder, pixel_encoder
-from oncozoo.vision.probe import Probe, epochs_for, scaler, thinned
+from oncozoo.vision.probe import Probe, epochs_for, scaler
 from oncozoo.vision.training import extract, train
 
 ORACLE = "alo"

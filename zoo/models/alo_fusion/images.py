@@ -10,7 +10,6 @@ import numpy as np
 
 from oncozoo.models.alo_fusion.topology import Topology
 from oncozoo.oracles.batched.hypermodel import log_loss
-from oncozoo.oracles.single import lean
 from oncozoo.rows import Folds
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.pipeline import batches
@@ -43,7 +42,6 @@ class ImageNetwork(keras_tuner.HyperModel):
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         return self.declare(hp).model(self.shape, self.classes)
 
-    @lean()
     def fit_batch(
         self,
         hps: Sequence[keras_tuner.HyperParameters],

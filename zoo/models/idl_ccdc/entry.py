@@ -11,11 +11,11 @@ from oncozoo.entry import Entry, make_head
 from oncozoo.job import Job
 from oncozoo.layers.image_fuzzy import FuzzyFilter
 from oncozoo.models.idl_ccdc.vae import VAEClassifier
-from oncozoo.rows import Folds, Rows
+from oncozoo.rows import Folds, Rows, thinned
 from oncozoo.training import average, refit
 from oncozoo.vision.encoders import backbone_encoder, map_encoder
 from oncozoo.vision.fine_tuning import FIRST, TopBlocks
-from oncozoo.vision.probe import Probe, epochs_for, scaler, thinned
+from oncozoo.vision.probe import Probe, epochs_for, scaler
 from oncozoo.vision.training import extract, train
 
 

@@ -1,70 +1,17 @@
-"""The variational autoencoder, as a Keras layer and in batched form, and its search space."""
+"""The variational autoencoder in batched form, and its search space."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import keras
 import keras_tuner
 import numpy as np
 import tensorflow as tf
 
+from oncozoo.layers.autoencoder import Autoencoder, autoencode, kernel_shapes
 from oncozoo.oracles.batched import BatchedHyperModel, Dropout, Layer, Plan
 from oncozoo.oracles.batched.layers import Shape, Step, glorot, per_candidate
 from oncozoo.vision.probe import Logits
-
-_MOST_LOG_VARIANCE = 8.0
-
-
-def _kernels(features: int, width: int, latent: int) -> list[tuple[int, int]]:
-    """Of the encoder's hidden layer, the mean, the log variance, and the decoder's two layers."""
-    return [(features, width), (width, latent), (width, latent), (latent, width), (width, features)]
-
-
-def _pass(x: tf.Tensor, affine: Any, noise: Any, beta: Any) -> tuple[tf.Tensor, tf.Tensor | None]:
-    """The latent code, and each row's loss. Without noise the code is the mean, and has no loss.
-
-    `affine(i, x)` applies the i-th kernel and bias; `noise(like)` draws standard normal values.
-    """
-    hidden = tf.nn.relu(affine(0, x))
-    mean = affine(1, hidden)
-    if noise is None:
-        return mean, None
-    log_variance = tf.minimum(affine(2, hidden), _MOST_LOG_VARIANCE)
-    z = mean + tf.exp(log_variance / 2) * noise(mean)
-    error = tf.reduce_mean(tf.square(affine(4, tf.nn.relu(affine(3, z))) - x), -1)
-    divergence = tf.reduce_sum(tf.square(mean) + tf.exp(log_variance) - log_variance - 1, -1) / 2
-    return z, error + beta * divergence
-
-
-@keras.saving.register_keras_serializable("oncozoo")
-class Autoencoder(keras.layers.Layer):
-    """Gives the latent code. Training adds the mean squared error plus `beta` times the KL term."""
-
-    def __init__(self, width: int, latent: int, beta: float, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.width, self.latent, self.beta = width, latent, beta
-        self.seeds = keras.random.SeedGenerator()
-
-    def build(self, shape: Shape) -> None:
-        self.pairs = [
-            (self.add_weight(size, "glorot_uniform"), self.add_weight(size[1:], "zeros"))
-            for size in _kernels(shape[-1], self.width, self.latent)
-        ]
-
-    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
-        def affine(i: int, x: tf.Tensor) -> tf.Tensor:
-            return tf.matmul(x, self.pairs[i][0]) + self.pairs[i][1]
-
-        z, loss = _pass(x, affine, self.noise if training else None, self.beta)
-        if loss is not None:
-            self.add_loss(tf.reduce_mean(loss))
-        return z
-
-    def noise(self, like: tf.Tensor) -> tf.Tensor:
-        return keras.random.normal(tf.shape(like), seed=self.seeds)
-
-    def compute_output_shape(self, shape: Shape) -> Shape:
-        return (shape[0], self.latent)
 
 
 @dataclass(frozen=True)
@@ -76,7 +23,7 @@ class VAE(Layer):
     outputs_first: ClassVar = True
 
     def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
-        kernels = _kernels(shape[-1], self.width, self.latent)
+        kernels = kernel_shapes(shape[-1], self.width, self.latent)
         return [own for size in kernels for own in (size, size[1:])], (self.latent,)
 
     def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
@@ -97,7 +44,7 @@ class VAE(Layer):
             return draw * tf.cast(used, tf.float32)
 
         beta = step.numbers["beta"][:, None]
-        z, loss = _pass(x, affine, None if step.seed is None else noise, beta)
+        z, loss = autoencode(x, affine, None if step.seed is None else noise, beta)
         if loss is not None:
             step.losses.append(loss)
         return z

@@ -20,10 +20,10 @@ from oncozoo.layers.image_stain import Reinhard
 from oncozoo.layers.image_wavelet import Haar
 from oncozoo.models.twin_cnn import fusion, rivals
 from oncozoo.models.twin_cnn.network import BLOCKS, Network, network
-from oncozoo.rows import Rows
+from oncozoo.rows import Rows, thinned
 from oncozoo.training import average, cross_fit, refit
 from oncozoo.vision.encoders import backbone_encoder, encoder, pixel_encoder
-from oncozoo.vision.probe import Probe, epochs_for, scaler, thinned
+from oncozoo.vision.probe import Probe, epochs_for, scaler
 from oncozoo.vision.training import extract, train
 
 _KINDS = {"choices": ("", "pretrained", "cnn")}
@@ -114,7 +114,7 @@ class TwinCnn(Entry):
 
         few, z = thinned(folds, seed), scaler(features)(features).numpy()
         masks = self.masks or (2000 if self.paper else 200)
-        mask = job.select(f"{name}-features", z, y, few, "beosa", masks)
+        mask = job.select(f"{name}-features", z, y, folds, "beosa", masks)
         z, selected = z[:, mask], scaler(features, np.flatnonzero(mask))(pooled)
         if self.compare:
             for rival in rivals.RIVALS:
