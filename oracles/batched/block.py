@@ -42,6 +42,11 @@ class Block:
             }
             for i, layer in enumerate(self.plan.layers)
         ]
+        # The most random values that a layer takes for one row.
+        self.noisy = max(
+            np.prod(np.max([output for _, output in own], axis=0)) * layer.noisy
+            for layer, *own in zip(self.plan.layers, *self.shapes.values(), strict=True)
+        )
         weights = self._initial()
         zeros = [[np.zeros(w.shape, np.float32) for w in own] for own in weights]
         self.state = [weights, *[zeros] * SLOTS[self.plan.optimizer]]
@@ -76,7 +81,7 @@ class Block:
     ) -> None:
         """Take these steps. Each has its `rows` as (set, batch), and their `shares` of the loss."""
         rows, shares = rows[steps], shares[steps]
-        counters = np.int32(self.steps), np.int32(self.seed % 2**30)
+        counters = np.int32(self.steps), np.int32(self.seed % 2**30), np.int32(self.noisy)
         data = x.on(self.device), y.on(self.device), rows, shares
         self.state = self.graphs.train(self.state, self.numbers, self.rates, *data, *counters)
         self.steps += len(rows)

@@ -19,6 +19,7 @@ from oncozoo.oracles.batched.tracing import trace
 
 SLOTS = {"adam": 2, "rmsprop": 2, "sgd": 0}
 EPSILON = 1e-7
+LEAST_NOISE = 2**14  # values, so that a small network's masks do not repeat
 ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's name for a one-call resource
 
 Weights = list[list[tf.Tensor]]
@@ -37,14 +38,15 @@ def forward(
     numbers: Numbers,
     rates: tf.Tensor,
     x: tf.Tensor,
-    seed: tf.Tensor | None,
+    seed: tf.Tensor | None = None,
+    noise: tf.Tensor | None = None,
 ) -> tuple[tf.Tensor, list[tf.Tensor]]:
     """Logits as (set, candidate, row, class), and the layers' extra losses."""
     x = x[:, None]
     losses: list[tf.Tensor] = []
     for i, layer in enumerate(structure.layers):
         own = None if seed is None else seed + tf.constant([i, 0])
-        x = layer.batched(x, weights[i], Step(numbers[i], rates, own, losses))
+        x = layer.batched(x, weights[i], Step(numbers[i], rates, own, noise, losses))
     # Without the rank, some versions' graph optimiser prints a warning at the softmax.
     return tf.ensure_shape(x, [None] * 4), losses
 
@@ -96,7 +98,10 @@ def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...], binary: boo
         shares: tf.Tensor,
         done: tf.Tensor,
         seed: tf.Tensor,
+        noisy: tf.Tensor,
     ) -> list[Weights]:
+        count = tf.maximum(2 * noisy * tf.shape(rows)[2], LEAST_NOISE)
+        noise = tf.random.stateless_uniform([count], tf.stack([seed, -1]), alg="philox")
         held = tf.nest.map_structure(hold, state)
         variables = list(zip(*(tf.nest.flatten(part) for part in held), strict=True))
 
@@ -107,7 +112,7 @@ def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...], binary: boo
             with tf.GradientTape() as tape:
                 tape.watch(weights)
                 inputs, draw = tf.gather(x, batch), tf.stack([seed, done + i])
-                z, losses = forward(structure, weights, numbers, rates, inputs, draw)
+                z, losses = forward(structure, weights, numbers, rates, inputs, draw, noise)
             chance = tf.sigmoid(z) if binary else tf.nn.softmax(z)
             error = (chance - tf.gather(y, batch)[:, None]) * share[..., None]
             gradients = tape.gradient([z, *losses], weights, [error, *[share] * len(losses)])
@@ -131,7 +136,7 @@ def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...], binary: boo
     def predict(
         weights: Weights, numbers: Numbers, rates: tf.Tensor, x: tf.Tensor, rows: tf.Tensor
     ) -> tf.Tensor:
-        z, _ = forward(structure, weights, numbers, rates, tf.gather(x, rows), None)
+        z, _ = forward(structure, weights, numbers, rates, tf.gather(x, rows))
         return tf.nn.softmax(logits(z))
 
     def spec(rank: int, dtype: tf.DType = tf.float32) -> tf.TensorSpec:
@@ -141,7 +146,7 @@ def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...], binary: boo
     numbers = [{name: spec(1) for name in layer.numbers()} for layer in structure.layers]
     common = (numbers, spec(1), spec(structure.rank + 1))
     state = [weights] * (1 + SLOTS[structure.optimizer])
-    schedule = (spec(2), spec(3, tf.int32), spec(3), spec(0, tf.int32), spec(0, tf.int32))
+    schedule = (spec(2), spec(3, tf.int32), spec(3), *[spec(0, tf.int32)] * 3)
     return Graphs(
         trace(train, state, *common, *schedule),
         trace(predict, weights, *common, spec(2, tf.int32)),

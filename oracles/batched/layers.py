@@ -38,7 +38,17 @@ class Step:
     numbers: dict[str, tf.Tensor]  # the layer's tuned fields, one value per candidate
     scale: tf.Tensor  # the true weights are the stored ones times this
     seed: tf.Tensor | None  # None when predicting
+    noise: tf.Tensor | None = None  # a long run of values from 0 to 1
     losses: list[tf.Tensor] = field(default_factory=list)  # extra loss terms, one value per row
+
+    def uniform(self, shape: tf.Tensor) -> tf.Tensor:
+        """A stretch of `noise`, from a random place. All networks share it.
+
+        Drawing a batch of wide rows anew would take several times as long as the rest of a step.
+        """
+        count = tf.reduce_prod(shape, keepdims=True)
+        start = tf.random.stateless_uniform([1], self.seed, 0, tf.size(self.noise) // 2, tf.int32)
+        return tf.reshape(tf.slice(self.noise, start, count), shape)
 
     def affine(self, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
         """x @ kernel + bias, over the last axis of a rank-4 x, for a layer with `outputs_first`."""
@@ -81,6 +91,7 @@ class Layer:
     # Whether `batched` gets its kernels with the axis of outputs before the inputs. Their gradient
     # then needs no transpose of a batch of wide rows, which costs as much as the product.
     outputs_first: ClassVar = False
+    noisy: ClassVar = False  # whether `batched` takes a `Step.uniform` value for each output
 
     def numbers(self) -> dict[str, float]:
         return {name: value for name in self.tuned if (value := getattr(self, name)) is not None}
@@ -140,6 +151,7 @@ class Dense(Layer):
 class Dropout(Layer):
     rate: float
     tuned: ClassVar = ("rate",)
+    noisy: ClassVar = True
 
     def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
         return keras.layers.Dropout(self.rate)(x)
@@ -147,10 +159,8 @@ class Dropout(Layer):
     def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
         if step.seed is None:
             return x
-        # Drawing is slow beside a small product, so all networks share one draw.
-        noise = tf.random.stateless_uniform(tf.shape(x)[2:], step.seed, alg="philox")
-        rate = per_candidate(step.numbers["rate"], x)
-        return x * (tf.cast(noise >= rate, x.dtype) / (1 - rate))
+        kept = 1 - per_candidate(step.numbers["rate"], x)
+        return x * (tf.floor(step.uniform(tf.shape(x)[2:]) + kept) * (1 / kept))
 
 
 @dataclass(frozen=True)

@@ -75,10 +75,15 @@ def test_dropout_drops_each_candidates_share_and_keeps_the_mean():
 
     from oncozoo.oracles.batched.layers import Step
 
-    step = Step({"rate": tf.constant([0.1, 0.6])}, tf.ones(2), tf.constant([1, 2]))
-    out = Dropout(0).batched(tf.ones((1, 2, 200, 200)), [], step).numpy()[0]
-    np.testing.assert_allclose((out == 0).mean(axis=(1, 2)), [0.1, 0.6], atol=0.01)
-    np.testing.assert_allclose(out.mean(axis=(1, 2)), 1, atol=0.02)
+    rates, noise = np.float32([0, 0.1, 0.6]), np.random.default_rng(0).random(2**14, np.float32)
+    steps = [Step({"rate": rates}, tf.ones(3), tf.constant([1, i]), noise) for i in range(400)]
+    out = np.array([Dropout(0).batched(tf.ones((1, 3, 8, 20)), [], own)[0] for own in steps])
+    np.testing.assert_allclose(out.mean(axis=(0, 2, 3)), 1, atol=0.02)
+    # Each unit is dropped at the rate, whatever its neighbour, the next row and the last step do.
+    np.testing.assert_allclose((out == 0).mean(axis=(0, 2)).T, np.tile(rates, (20, 1)), atol=0.04)
+    for axis in range(3):
+        masks = out[:, 2]
+        assert abs(np.corrcoef(masks.ravel(), np.roll(masks, 1, axis).ravel())[0, 1]) < 0.03
 
 
 class Rates(BatchedHyperModel):
