@@ -8,6 +8,7 @@ from oncozoo.oracles.masks import MaskSpace
 from oncozoo.oracles.neighbours import Folds, NeighbourError
 from oncozoo.oracles.optimisers import MASK_OPTIMISERS
 from oncozoo.oracles.search import Search, whole
+from oncozoo.oracles.threads import side_by_side
 
 ERROR_WEIGHT = 0.99
 #: Masks that the screen chooses before it sees their fitness.
@@ -67,9 +68,10 @@ def select_features(
     best, history = np.zeros(size, dtype=bool), [np.inf]
     with error.threads():
         while points:
-            for number, point in points.items():
-                mask = space.configurations(point[None])[0]
-                fitness = ERROR_WEIGHT * error(mask) + (1 - ERROR_WEIGHT) * mask.mean()
+            masks = space.configurations(np.array(list(points.values())))
+            errors = side_by_side(error, masks, cells=len(y) ** 2)
+            for number, mask, found in zip(points, masks, errors, strict=True):
+                fitness = ERROR_WEIGHT * found + (1 - ERROR_WEIGHT) * mask.mean()
                 search.tell(number, fitness)
                 if fitness < history[-1]:
                     best = mask

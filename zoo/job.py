@@ -13,7 +13,7 @@ import numpy as np
 from oncozoo.oracles import ORACLES, Tuner
 from oncozoo.oracles.selection import select_features
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.rows import Folds, Rows, thinned
+from oncozoo.rows import SEARCH_ROWS, Folds, Rows
 
 
 @dataclass
@@ -105,20 +105,16 @@ class Job:
     ) -> np.ndarray:
         """The mask that `oncozoo.oracles.selection.select_features` finds.
 
-        Its fitness compares all pairs of rows, so the folds of a large cohort are thinned.
+        Its fitness compares all pairs of rows, so it sees only a sample of a large cohort.
         """
 
         def run() -> dict[str, np.ndarray]:
             seed = self.seed_for(name)
+            some = np.sort(np.random.default_rng(seed).permutation(len(y))[:SEARCH_ROWS])
+            pairs = [[np.flatnonzero(np.isin(some, side)) for side in fold] for fold in folds]
+            data = x[some], y[some], [(a, b) for a, b in pairs if len(a) and len(b)]
             found = select_features(
-                x,
-                y,
-                thinned(folds, seed),
-                optimiser,
-                evaluations,
-                seed=seed,
-                screen=self.screen,
-                **kwargs,
+                *data, optimiser, evaluations, seed=seed, screen=self.screen, **kwargs
             )
             return {"mask": found.mask, "history": np.asarray(found.history)}
 

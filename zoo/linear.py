@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
 
 import numpy as np
 from scipy import linalg, optimize, special
 
 from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.oracles.threads import side_by_side
 from oncozoo.rows import Folds
 from oncozoo.training import out_of_fold
 
@@ -24,6 +27,22 @@ class Linear:
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return special.softmax(self.logits(x), axis=1)
+
+
+def forward(x: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """x @ w, less its first column, which a softmax does not notice.
+
+    Two classes then need only a product with a vector, which is three times as fast.
+    """
+    logits = np.zeros((len(x), w.shape[1]), x.dtype)
+    logits[:, 1:] = x @ (w[:, 1:] - w[:, :1]).astype(x.dtype)
+    return logits
+
+
+def backward(x: np.ndarray, error: np.ndarray) -> np.ndarray:
+    """x.T @ error, for an error whose rows sum to zero."""
+    rest = (error[:, 1:].T.astype(x.dtype, order="C") @ x).T
+    return np.hstack([-rest.sum(axis=1, keepdims=True), rest])
 
 
 class Ridge:
@@ -60,7 +79,7 @@ class Ridge:
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             w = flat.reshape(-1, classes) * scale
-            log_p = special.log_softmax(self.scores @ w[:-1].astype(np.float32) + w[-1], axis=1)
+            log_p = special.log_softmax(forward(self.scores, w[:-1]) + w[-1], axis=1)
             error = (np.exp(log_p) - self.target) * self.share
             prior = special.log_softmax(w[-1])
             value = (
@@ -68,7 +87,7 @@ class Ridge:
             )
             gradient = np.vstack(
                 [
-                    self.scores.T @ error.astype(np.float32) + strength * w[:-1],
+                    backward(self.scores, error) + strength * w[:-1],
                     error.sum(axis=0) + SMOOTHING / rows * (classes * np.exp(prior) - 1),
                 ]
             )
@@ -105,7 +124,7 @@ class Lasso:
         self.largest = np.abs(self.gradient(self.x, self.solution)[:-1]).max()
 
     def gradient(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return x.T @ ((special.softmax(x @ w, axis=1) - self.target) * self.share)
+        return backward(x, (special.softmax(forward(x, w), axis=1) - self.target) * self.share)
 
     def fit(self, penalty: float) -> Linear:
         threshold = penalty * self.largest
@@ -170,10 +189,12 @@ def tune(
 
         return widened
 
-    paths = [(path(a), x[b]) for a, b in folds]
+    each = partial(side_by_side, cells=x.size)
+    paths = each(lambda fold: (path(fold[0]), x[fold[1]]), folds)
     logits, losses = [], []
     for penalty in kind.penalties:
-        logits.append(out_of_fold([fit(penalty).logits(held) for fit, held in paths], folds))
+        parts = each(lambda own, penalty: own[0](penalty).logits(own[1]), paths, repeat(penalty))
+        logits.append(out_of_fold(parts, folds))
         losses.append(log_loss(special.softmax(logits[-1], axis=1), y, weights))
         if len(losses) - (best := int(np.argmin(losses))) > 2:
             break

@@ -1,16 +1,15 @@
 """Keeping every core busy until the last network ends."""
 
 import heapq
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-CORES = os.cpu_count() or 1
+from oncozoo.oracles.threads import CORES
+
 # The threads last, because oneDNN keeps its compiled kernels per thread.
 THREADS = ThreadPoolExecutor(CORES)
-
 FEWEST_STEPS = 16  # of a piece, which starts by copying its weights
 HALVINGS = 6
 

@@ -43,3 +43,19 @@ def test_a_table_that_gave_no_gene_is_still_an_input(tmp_path):
     run = oncozoo.fit("aifsdl_pcd", cohort, tmp_path, trials=1, folds=2, options=options)
     assert list(run.details["final"]["chosen"]) == ["rna"]
     assert set(run.model.keras.input) == {"rna", "flat"} and len(run.model.predict(cohort)) == 40
+
+
+def test_selection_on_a_large_cohort_sees_a_sample_and_keeps_its_folds(tmp_path, monkeypatch):
+    from oncozoo import job
+
+    def select(x, y, folds, *args, **kwargs):
+        assert len(x) == job.SEARCH_ROWS and (y == x[:, 0] % 2).all()
+        assert [set(x[b, 0] % 3) for _, b in folds] == [{0}, {1}, {2}]
+        assert [set(x[a, 0] % 3) for a, _ in folds] == [{1, 2}, {0, 2}, {0, 1}]
+        return real(x, y, folds, *args, **kwargs)
+
+    real, rows = job.select_features, np.arange(9000)
+    monkeypatch.setattr(job, "select_features", select)
+    folds = [(rows[rows % 3 != k], rows[rows % 3 == k]) for k in range(3)]
+    mask = job.Job(tmp_path).select("genes", np.c_[rows, rows % 2], rows % 2, folds, "ciwo", 3)
+    assert mask.tolist() == [False, True]

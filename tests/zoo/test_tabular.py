@@ -125,3 +125,16 @@ def test_sparse_tables_and_single_outliers_pass_the_scale_check():
     x = np.hstack([rng.random((60, 20)) < 0.03, rng.normal(50, 5, (60, 3))])
     new = np.r_[np.ones(20), 500, 50, np.nan][None]
     assert scale.check("t", Table.of(new), scale.profile(Table.of(x))) is None
+
+
+@pytest.mark.parametrize("kind", [linear.Ridge, linear.Lasso])
+def test_folds_side_by_side_give_the_model_of_one_thread(kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(90, 20)).astype("float32"), np.arange(90) % 3
+    x[:, :3] += np.eye(3)[y]
+    folds, found = rows_of(x).refolded(3, 0).folds, []
+    for cells in (0, np.inf):
+        monkeypatch.setattr("oncozoo.oracles.threads.CELLS", cells)
+        found.append(linear.tune(kind, x, y, 3, folds, np.ones(90)))
+    np.testing.assert_array_equal(found[0].held_out, found[1].held_out)
+    assert found[0].loss < np.log(3)

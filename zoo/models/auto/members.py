@@ -11,7 +11,8 @@ from oncozoo.job import Job
 from oncozoo.layers.forest import Forest
 from oncozoo.layers.tables import Columns
 from oncozoo.models.auto.network import Network
-from oncozoo.rows import Rows
+from oncozoo.oracles.threads import side_by_side
+from oncozoo.rows import Rows, thinned
 from oncozoo.tabular import strongest
 from oncozoo.training import cross_fit, out_of_fold, stack
 
@@ -45,7 +46,7 @@ def networks(x: np.ndarray, rows: Rows, job: Job) -> Member:
         network,
         views,
         y,
-        folds=folds,
+        folds=thinned(folds, network.seed),
         sample_weight=weights,
         oracle="evolution",
         trials=16,
@@ -62,8 +63,10 @@ def networks(x: np.ndarray, rows: Rows, job: Job) -> Member:
 
 def trees(x: np.ndarray, rows: Rows, job: Job) -> Member:
     job.status("trees")
-    classes, forests, parts = len(rows.classes), [], []
-    for k, ((a, b), columns) in enumerate(zip(rows.folds, ranked(x, rows, 0.75), strict=True)):
+    classes, best = len(rows.classes), ranked(x, rows, 0.75)
+
+    def grow(k: int) -> tuple[tuple[ExtraTreesClassifier, np.ndarray], np.ndarray]:
+        (a, b), columns = rows.folds[k], best[k]
         forest = ExtraTreesClassifier(
             TREES,
             max_depth=DEPTH,
@@ -71,6 +74,8 @@ def trees(x: np.ndarray, rows: Rows, job: Job) -> Member:
             min_samples_leaf=2,
             random_state=job.seed_for(f"trees-{k}"),
         ).fit(x[np.ix_(a, columns)], rows.labels[a], rows.weights[a])
-        forests.append((forest, columns))
-        parts.append(forest.predict_proba(x[np.ix_(b, columns)]) @ np.eye(classes)[forest.classes_])
+        found = forest.predict_proba(x[np.ix_(b, columns)])
+        return (forest, columns), found @ np.eye(classes)[forest.classes_]
+
+    forests, parts = zip(*side_by_side(grow, range(len(best)), cells=x.size), strict=True)
     return Member(out_of_fold(parts, rows.folds), lambda own: Forest.of(forests, classes)(own))
