@@ -102,12 +102,16 @@ def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...], binary: boo
     ) -> list[Weights]:
         count = tf.maximum(2 * noisy * tf.shape(rows)[2], LEAST_NOISE)
         noise = tf.random.stateless_uniform([count], tf.stack([seed, -1]), alg="philox")
+        # An epoch's last batch is padded with rows of no weight, which need not run.
+        places = tf.range(tf.shape(rows)[2]) + 1
+        sizes, rate_column = tf.reduce_max(tf.where(shares > 0, places, 1), (1, 2)), rates[:, None]
         held = tf.nest.map_structure(hold, state)
         variables = list(zip(*(tf.nest.flatten(part) for part in held), strict=True))
 
         def step(i: tf.Tensor) -> tuple[tf.Tensor]:
-            batch = tf.gather(rows, i)
-            share = tf.gather(shares, i)[:, None] / rates[:, None]
+            size = [-1, tf.gather(sizes, i)]
+            batch, share = (tf.slice(tf.gather(own, i), [0, 0], size) for own in (rows, shares))
+            share = tf.expand_dims(share, 1) / rate_column
             weights = tf.nest.map_structure(read, held[0])
             with tf.GradientTape() as tape:
                 tape.watch(weights)
