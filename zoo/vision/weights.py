@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from functools import lru_cache
 from pathlib import Path
 
@@ -47,7 +48,9 @@ def load(repository: str | None, sha256: str, path: Path | None = None) -> dict[
 
 
 def _download(repository: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    with warnings.catch_warnings():  # in a notebook, its progress bars ask for ipywidgets
+        warnings.filterwarnings("ignore", "IProgress not found")
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repository, FILE), str):
         return Path(cached)
