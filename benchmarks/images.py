@@ -7,7 +7,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,13 +20,14 @@ import keras  # noqa: E402
 import keras_tuner  # noqa: E402
 import numpy as np  # noqa: E402
 import tensorflow as tf  # noqa: E402
-from search_report import markdown  # noqa: E402
+from measuring import markdown, seconds  # noqa: E402
 
 from oncozoo import datasets, oracles  # noqa: E402
 from oncozoo.datasets.catalog.fetch import fetch  # noqa: E402
 from oncozoo.datasets.images import ImageFolder, read_images  # noqa: E402
 from oncozoo.layers.image_size import Square  # noqa: E402
 from oncozoo.models.twin_cnn.network import network  # noqa: E402
+from oncozoo.vision.acceleration import accelerated  # noqa: E402
 from oncozoo.vision.cache import encode  # noqa: E402
 from oncozoo.vision.encoders import encoder, pixel_encoder  # noqa: E402
 from oncozoo.vision.fine_tuning import TopBlocks  # noqa: E402
@@ -44,12 +45,6 @@ def cold() -> Iterator[Path]:
         os.environ["ONCOZOO_CACHE"] = folder
         yield Path(folder)
     del os.environ["ONCOZOO_CACHE"]
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 class WithBackbone(keras_tuner.HyperModel):
@@ -143,7 +138,7 @@ def pipeline() -> None:
 
     with cold():
         data = ours(folder, 64, augment=True)
-    model, waited, total = network((64, 64, 3), 2, width=16), 0.0, 0.0
+    model, waited, total = accelerated(partial(network, (64, 64, 3), 2, width=16)), 0.0, 0.0
     for epoch in range(3):
         stream, start = iter(data), time.perf_counter()
         for _ in range(len(data)):
@@ -162,8 +157,8 @@ def paper() -> None:
     hp = keras_tuner.HyperParameters()
     hp.Fixed("unfrozen_blocks", 3)
     networks = {
-        "histoCNN, 224 pixels": network((224, 224, 3), 2),
-        "mammoCNN, 299 pixels": network((299, 299, 1), 3),
+        "histoCNN, 224 pixels": accelerated(partial(network, (224, 224, 3), 2)),
+        "mammoCNN, 299 pixels": accelerated(partial(network, (299, 299, 1), 3)),
         "EfficientNet-B0's top, 3 of 5 blocks unfrozen": TopBlocks((7, 7, 192), 2).build(hp),
     }
     rows = []

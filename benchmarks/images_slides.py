@@ -4,18 +4,14 @@ Usage: python benchmarks/images_slides.py MODEL SLIDE. All are written again as 
 SLIDE's pixels, so give a small one, such as OpenSlide's CMU-1-Small-Region.svs.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import openslide
 import tifffile
-from search_report import markdown
+from measuring import TOOL, command, markdown
 
 from oncozoo.datasets.images import Slide
 
@@ -35,19 +31,10 @@ def enlarge(source: str, times: int, path: Path) -> int:
 def main(model: str, source: str) -> None:
     rows = []
     for times in (1, 10, 40):
-        # In a process of its own, since a child's peak memory starts from its parent's.
-        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as pool:
-            path = Path(folder, "slide.tif")
-            tiles = pool.submit(enlarge, source, times, path).result()
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "oncozoo", "predict", model, "--data", str(path)]
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-            if status:
-                raise SystemExit("predict failed")
-            rows.append(
-                [f"{times}x", tiles, usage.ru_maxrss // 1024, round(time.perf_counter() - start)]
-            )
-    markdown("Predicting one slide", ["Size", "Tissue tiles", "Peak memory, MB", "Seconds"], rows)
+        with tempfile.TemporaryDirectory() as folder:
+            tiles = enlarge(source, times, path := Path(folder, "slide.tif"))
+            rows.append([f"{times}x", tiles, command(*TOOL, "predict", model, "--data", path)])
+    markdown("Predicting one slide", ["Size", "Tissue tiles", "Cost"], rows)
 
 
 if __name__ == "__main__":

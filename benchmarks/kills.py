@@ -14,7 +14,7 @@ from typing import Any
 
 import keras_tuner
 import numpy as np
-from search_report import markdown
+from measuring import markdown
 
 from oncozoo.oracles import ORACLES, Tuner
 from oncozoo.oracles.search import default_batch_size

@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+from measuring import markdown
 from search_methods import MEALPY, Results
 from search_problems import FRESH, PRACTICE, PRACTICE_GRIDS, TABLES
-from search_report import markdown
 
 from oncozoo.oracles.optimisers import OPTIMISERS
 

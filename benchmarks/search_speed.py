@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from measuring import markdown
 from search_methods import study, suggest
 from search_problems import Problem, function, table
-from search_report import markdown
 from threadpoolctl import threadpool_limits
 
 from oncozoo.oracles.optimisers import OPTIMISERS

@@ -5,11 +5,13 @@ python benchmarks/serving.py [MODEL ...]
 
 import argparse
 import json
-import statistics
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+
+from measuring import seconds
 
 import oncozoo
 
@@ -18,17 +20,8 @@ oncozoo.import_tensorflow()
 import keras  # noqa: E402
 import tensorflow as tf  # noqa: E402
 
-from oncozoo.serving.requests import made_up  # noqa: E402
+from oncozoo.serving.requests import Feed, made_up  # noqa: E402
 from oncozoo.serving.schema import SCHEMA, SIGNATURE  # noqa: E402
-
-
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def stock_export(model: keras.Model, folder: Path) -> None:
@@ -39,15 +32,23 @@ def stock_export(model: keras.Model, folder: Path) -> None:
     archive.write_out(folder, verbose=False)
 
 
+@contextmanager
+def bare(version: Path) -> Iterator[Callable[[Feed], object]]:
+    """A call that answers a request in a session of its own, as a server does."""
+    with closing(tf.compat.v1.Session(graph=tf.Graph())) as session:
+        with session.graph.as_default():
+            meta = tf.compat.v1.saved_model.load(session, ["serve"], str(version))
+        signature = meta.signature_def[SIGNATURE]
+        fetches = [tensor.name for tensor in signature.outputs.values()]
+        names = {name: tensor.name for name, tensor in signature.inputs.items()}
+        yield lambda feed: session.run(fetches, {names[k]: own for k, own in feed.items()})
+
+
 def one_row(version: Path) -> float:
     schema = json.loads((version / SCHEMA).read_text())
     images = any(own["kind"] == "image" for own in schema["inputs"].values())
-    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        meta = tf.compat.v1.saved_model.load(session, ["serve"], str(version))
-        signature = meta.signature_def[SIGNATURE]
-        feed = {signature.inputs[k].name: row for k, row in made_up(schema, "PNG").items()}
-        fetches = [tensor.name for tensor in signature.outputs.values()]
-        return seconds(lambda: session.run(fetches, feed), 15 if images else 500)
+    with bare(version) as answer:
+        return seconds(partial(answer, made_up(schema, "PNG")), 15 if images else 500)
 
 
 def row(name: str, folder: Path) -> str:

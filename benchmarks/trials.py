@@ -27,7 +27,7 @@ from oncozoo.oracles.batched import BatchedHyperModel, Dense, Plan  # noqa: E402
 WIDTHS = np.random.default_rng(0).integers(8, 129, (100, 2)).tolist()
 # rows, features, epochs, batch size, networks, networks for KerasTuner
 CASES = [(102, 100, 30, 16, 100, 5), (1980, 625, 30, 128, 40, 4), (10_000, 2000, 5, 128, 20, 2)]
-ROUNDS = 3  # ours and scikit-learn take turns, and each gets its median
+ROUNDS = 5  # ours and scikit-learn take turns, and each gets its median
 
 
 class Networks(BatchedHyperModel):
