@@ -29,10 +29,11 @@ class BatchedHyperModel(keras_tuner.HyperModel):
     With `stop_early`, the worse half of each batch ends after a third of its epochs.
     """
 
+    _held: dict[str, Resident] | None = None  # during a search
+
     def __init__(self, shape: Shape, seed: int = 0, stop_early: bool = False) -> None:
         super().__init__()
         self.shape, self.seed, self.stop_early = shape, seed, stop_early
-        self._held: dict[str, Resident] | None = None
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:
         raise NotImplementedError
