@@ -59,6 +59,9 @@ CASES = {
     "brca": named("alo_fusion", "tcga_brca_survival"),
     "lusc": named("alo_fusion", "tcga_lusc", 3),
     "paired": named("alo_fusion", "tcga_brca_paired"),
+    "paired_rna": Case(
+        "alo_fusion", partial(read, ["tcga_brca_paired:rna", "tcga_brca_paired:histology"])
+    ),
     "prostate": named("aifsdl_pcd", "prostate_singh", 3),
 }
 
