@@ -2,9 +2,9 @@
 
     python benchmarks/race.py [COHORT ...]
 
-Both search the same networks, train on the same rows, and score on the same third of the patients.
-Ours stops the worse half of each batch early. Each search has a process of its own, and is timed
-from after its imports. It needs `optuna`, and takes over ten minutes a cohort.
+Both search the same networks, train each for the same epochs on the same rows, and score it on the
+same third of the patients. Each search has a process of its own, and is timed from after its
+imports. It needs `optuna`, and takes over ten minutes a cohort.
 """
 
 import gc
@@ -30,7 +30,7 @@ from oncozoo.oracles.batched import BatchedHyperModel, Dense, Dropout, Plan  # n
 from oncozoo.rows import Rows  # noqa: E402
 from oncozoo.tabular import Features  # noqa: E402
 
-COHORTS, SEEDS, TRIALS = ["metabric", "tcga_brca_survival", "prostate_singh"], 5, 100
+COHORTS, SEEDS, TRIALS = ["metabric", "tcga_brca_survival", "wdbc", "prostate_singh"], 5, 100
 MOST_TRIALS = 500  # of ours, which then counts as never reaching the loss
 EPOCHS, BATCH = 30, 64
 
@@ -101,8 +101,7 @@ def ours(data: list[np.ndarray], seed: int, target: float) -> tuple[float, float
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         oracle = EvolutionOracle(objective, MOST_TRIALS, seed)
-        networks = Networks(x.shape[1:], seed, stop_early=True)
-        tuner = Tuner(oracle, networks, folder, on_batch=stop_if_reached)
+        tuner = Tuner(oracle, Networks(x.shape[1:], seed), folder, on_batch=stop_if_reached)
         tuner.search(x, y, validation_data=validation)
         took, loss = time.perf_counter() - start, oracle.get_best_trials()[0].score
     return loss, len(oracle.trials), took if loss <= target else np.inf
