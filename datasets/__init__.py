@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from oncozoo.datasets.cohort import Cohort, Images, Table
+from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.splits import check_folds, folds
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oncozoo.datasets.cohort import Table
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.numbers import MISSING_NUMBER, is_number
 from oncozoo.datasets.ids import strings
+from oncozoo.datasets.modalities import Table
 from oncozoo.datasets.sheet import Sheet
 
 _TRUTH = {"true": 1.0, "false": 0.0}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from oncozoo.datasets import names
-from oncozoo.datasets.cohort import Table
 from oncozoo.datasets.columns import DATE, is_text, make_table, one_spelling
 from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.modalities import Table
 from oncozoo.datasets.sheet import Sheet
 from oncozoo.datasets.words import counted, listed
 

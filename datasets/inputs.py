@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from oncozoo.datasets import names
-from oncozoo.datasets.cohort import Cohort, Images, Table
+from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.columns import make_table
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.grid import Grid, Rows, shared_memory_pool
 from oncozoo.datasets.join import join, settle
+from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.sheet import Sheet
 from oncozoo.datasets.sources import Part, identifier, open_parts, pairs, placed
 from oncozoo.datasets.words import listed

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from oncozoo.datasets import names
-from oncozoo.datasets.cohort import Images
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.grid import Grid, Rows
 from oncozoo.datasets.ids import Ids, candidates, match, same_sample, strings
+from oncozoo.datasets.modalities import Images
 from oncozoo.datasets.orientation import UnclearError, rows_hold
 from oncozoo.datasets.sheet import Sheet, make_sheet
 from oncozoo.datasets.sources import Part

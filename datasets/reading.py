@@ -11,7 +11,7 @@ import numpy as np
 from oncozoo.datasets import labelling, names
 from oncozoo.datasets import labels as label_text
 from oncozoo.datasets import orientation as orientations
-from oncozoo.datasets.cohort import Cohort, Images, Table
+from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.columns import one_spelling
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.features import Choice, choose
@@ -19,6 +19,7 @@ from oncozoo.datasets.formats.grid import Grid, shared_memory_pool
 from oncozoo.datasets.ids import Ids, same_sample, strings
 from oncozoo.datasets.images import merge_identical
 from oncozoo.datasets.join import join, known_keys, patient_groups, settle
+from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.sheet import Sheet, make_sheet
 from oncozoo.datasets.sources import (
     Part,

@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from oncozoo.datasets.catalog import CATALOG, load
-from oncozoo.datasets.cohort import Cohort, Images, Table
+from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.files import is_study, read_clinical, read_file, read_study
 from oncozoo.datasets.formats.frames import read_frame
 from oncozoo.datasets.formats.grid import Grid
 from oncozoo.datasets.ids import Ids, strings
 from oncozoo.datasets.images import is_image_source, read_images
+from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.sheet import Sheet
 from oncozoo.datasets.words import listed
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from oncozoo.datasets.cohort import Cohort, Images, Table
+from oncozoo.datasets.cohort import Cohort
+from oncozoo.datasets.modalities import Images, Table
 
 
 def tiles_of(images: Images, sample: int) -> list[bytes]:

@@ -16,7 +16,8 @@ import tensorflow_datasets as tfds
 
 from oncozoo.datasets.catalog import CATALOG, load
 from oncozoo.datasets.catalog.record import Record
-from oncozoo.datasets.cohort import Cohort, Images, Table
+from oncozoo.datasets.cohort import Cohort
+from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.tfdata import columns, tiles_of
 
 

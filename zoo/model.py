@@ -20,7 +20,7 @@ import tensorflow as tf
 
 from oncozoo import scale, sheets
 from oncozoo.datasets import Cohort, Images, InputError, Table, read_inputs
-from oncozoo.datasets.cohort import Picture
+from oncozoo.datasets.modalities import Picture
 from oncozoo.inspection import tensors
 from oncozoo.layers.tables import Present
 from oncozoo.oracles.storage import write_atomic

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oncozoo.datasets.cohort import Cohort, Table
+from oncozoo.datasets.cohort import Cohort
+from oncozoo.datasets.modalities import Table
 from oncozoo.datasets.words import left_out
 
 Paths = Mapping[str, Path]

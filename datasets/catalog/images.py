@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from oncozoo.datasets.catalog.record import Record, Source
-from oncozoo.datasets.cohort import Cohort, Images, Picture
+from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import mias
 from oncozoo.datasets.images.folder import ImageFolder, read_images
 from oncozoo.datasets.images.patients import BREAKHIS, merge_identical
+from oncozoo.datasets.modalities import Images, Picture
 
 Row = tuple[str, str, str, Picture]  # sample, patient, class, picture
 _TUMOURS = ("benign", "malignant")

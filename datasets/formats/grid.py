@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from oncozoo.datasets import limits, names
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.numbers import MISSING, Mark, parse, spelled
+from oncozoo.datasets.formats.stated import Stated
 
 Rows = Literal["samples", "features"]
 _PATIENT_WORDS = (
@@ -93,6 +94,7 @@ class Grid:
     annotations: Sequence[int] = ()  # columns that describe the features, and are not samples
     samples: "Grid | None" = None  # a study's list of its samples and their patients
     by_position: bool = False  # the format pairs its rows with another file's samples by order
+    stated: Stated = field(default_factory=Stated)
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from oncozoo.datasets.cohort import Picture
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import dicom, slides
 from oncozoo.datasets.images.patients import BREAKHIS, patient_in
 from oncozoo.datasets.images.pictures import DicomFile, ImageFile, reading
 from oncozoo.datasets.images.slides import Slide
+from oncozoo.datasets.modalities import Picture
 
 _PLAIN = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"}
 _DICOM = {".dcm", ".dicom"}

@@ -9,10 +9,10 @@ from typing import cast
 
 import numpy as np
 
-from oncozoo.datasets.cohort import Picture
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images.patients import patient_in
 from oncozoo.datasets.images.pictures import ImageFile, Patch
+from oncozoo.datasets.modalities import Picture
 
 PATCH = 224
 _FILM = 1024

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oncozoo.datasets.cohort import Images
 from oncozoo.datasets.images.pictures import Still
+from oncozoo.datasets.modalities import Images
 
 BREAKHIS = re.compile(r"SOB_([BM])_([A-Z]+)[-_](\d+-\d+)[A-Z]*-\d+-\d+", re.IGNORECASE)
 _TCGA = re.compile(r"TCGA-[A-Z0-9]{2}-[A-Z0-9]{4}", re.IGNORECASE)

@@ -13,6 +13,7 @@ from PIL import Image
 
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import dicom, pixels
+from oncozoo.datasets.modalities import Tile
 
 T = TypeVar("T")
 
@@ -51,6 +52,9 @@ class Still(ABC):
 
     def tiles(self) -> Iterator[bytes]:
         yield pixels.to_bytes(self.image())
+
+    def located_tiles(self) -> Iterator[Tile]:
+        return map(Tile, self.tiles())
 
     def digest(self) -> str:
         return self._summary()[0]

@@ -14,6 +14,7 @@ from PIL import Image
 
 from oncozoo.datasets.images.pictures import reading, remembered
 from oncozoo.datasets.images.pixels import on_white, to_bytes
+from oncozoo.datasets.modalities import Tile
 
 SUFFIXES = {".svs", ".ndpi", ".scn", ".mrxs", ".vms", ".vmu", ".bif", ".svslide"}
 MPP = 0.5
@@ -69,6 +70,9 @@ class Slide:
         return mpp if 0.05 < mpp < 20 else 10 / power if power else None
 
     def tiles(self) -> Iterator[bytes]:
+        return (tile.image for tile in self.located_tiles())
+
+    def located_tiles(self) -> Iterator[Tile]:
         scale = self.mpp / (self.scanned_mpp or self.mpp)
         span = round(self.tile * scale)
         found = False
@@ -84,7 +88,8 @@ class Slide:
                 image = _region(slide, x, y, span, level)
                 if tissue_share(image) >= MIN_TISSUE:
                     found = True
-                    yield to_bytes(image.resize((self.tile,) * 2, Image.Resampling.BILINEAR))
+                    resized = image.resize((self.tile,) * 2, Image.Resampling.BILINEAR)
+                    yield Tile(to_bytes(resized), x, y)
             if not found:
                 raise ValueError(f"no tile of {self.tile * self.mpp:g} microns holds tissue")
 

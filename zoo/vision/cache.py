@@ -20,8 +20,8 @@ from tqdm import tqdm
 from oncozoo import layers
 from oncozoo.datasets import images as readers
 from oncozoo.datasets.catalog.fetch import cache_folder
-from oncozoo.datasets.cohort import Images, Picture
 from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.modalities import Images, Picture
 from oncozoo.layers.image_decode import decode
 from oncozoo.vision.store import Store
 
