@@ -12,7 +12,7 @@ from oncozoo.datasets import names
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.columns import make_table
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.grid import Grid, Rows, shared_memory_pool
+from oncozoo.datasets.formats.grid import Grid, RowsHold, shared_memory_pool
 from oncozoo.datasets.join import join, settle
 from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.sheet import Sheet
@@ -64,7 +64,7 @@ def _hints(wanted: Mapping[str, list[str]]) -> frozenset[str]:
     return frozenset(names.keys(title for titles in wanted.values() for title in titles[:3]))
 
 
-def _rows_hold(grid: Grid, every: frozenset[str], widths: list[int]) -> Rows:
+def _rows_hold(grid: Grid, every: frozenset[str], widths: list[int]) -> RowsHold:
     down, across = (len(every.intersection(k)) for k in (grid.stub_keys, grid.header_keys))
     if down > across and (grid.header or grid.cells.words(0).any()):
         return "features"

@@ -8,7 +8,7 @@ import numpy as np
 
 from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.grid import Grid, Rows
+from oncozoo.datasets.formats.grid import Grid, RowsHold
 from oncozoo.datasets.ids import Ids, candidates, match, same_sample, strings
 from oncozoo.datasets.modalities import Images
 from oncozoo.datasets.orientation import UnclearError, rows_hold
@@ -32,7 +32,7 @@ def settle(
     columns: frozenset[str],
     not_ids: frozenset[str],
     labels: Part | None,
-    asked: Rows | None,
+    asked: RowsHold | None,
 ) -> None:
     """Turn each grid into a sheet. Tables that are clear go first, and lend their IDs."""
     waiting = [part for part in parts if isinstance(part.data, Grid)]

@@ -6,9 +6,9 @@ import numpy as np
 
 from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.grid import Grid, Rows
+from oncozoo.datasets.formats.grid import Grid, RowsHold
 
-_SPELLINGS: dict[str, Rows] = {
+_SPELLINGS: dict[str, RowsHold] = {
     "samples_in_rows": "samples",
     "samples": "samples",
     "features_in_columns": "samples",
@@ -31,7 +31,7 @@ class UnclearError(InputError):
     """Nothing settles a table's orientation."""
 
 
-def parse(orientation: str | None) -> Rows | None:
+def parse(orientation: str | None) -> RowsHold | None:
     if orientation is not None and names.key(orientation) not in _SPELLINGS:
         raise InputError(
             f"--orientation is {orientation!r}. Use samples-in-rows or features-in-rows."
@@ -39,7 +39,7 @@ def parse(orientation: str | None) -> Rows | None:
     return None if orientation is None else _SPELLINGS[names.key(orientation)]
 
 
-def _vote(samples: float, features: float) -> Rows | None:
+def _vote(samples: float, features: float) -> RowsHold | None:
     """The side with clearly more evidence."""
     return "samples" if samples > 2 * features else "features" if features > 2 * samples else None
 
@@ -49,8 +49,8 @@ def rows_hold(
     columns: Collection[str],
     samples: Collection[str],
     count: int | None,
-    asked: Rows | None,
-) -> Rows:
+    asked: RowsHold | None,
+) -> RowsHold:
     """Settle it from the format, then known names, then the user's word, then the names' look.
 
     `columns` and `samples` hold the keys of expected features and of samples in other files;

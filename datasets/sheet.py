@@ -10,7 +10,7 @@ import numpy as np
 
 from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.grid import Cells, Grid, Rows
+from oncozoo.datasets.formats.grid import Cells, Grid, RowsHold
 from oncozoo.datasets.id_columns import id_column, patient_columns
 from oncozoo.datasets.ids import Ids, same_sample, strings
 from oncozoo.datasets.words import counted, listed
@@ -102,7 +102,7 @@ class Sheet:
 
 def make_sheet(
     grid: Grid,
-    rows_hold: Rows,
+    rows_hold: RowsHold,
     features: Collection[str] = (),
     samples: Collection[str] = (),
     repeats: bool = False,

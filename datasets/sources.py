@@ -9,21 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from oncozoo.datasets.catalog import CATALOG, load
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.files import is_study, read_clinical, read_file, read_study
-from oncozoo.datasets.formats.frames import read_frame
+from oncozoo.datasets.formats.files import (
+    holds_tables,
+    is_in_memory,
+    read_labels_table,
+    read_tables,
+)
 from oncozoo.datasets.formats.grid import Grid
 from oncozoo.datasets.ids import Ids, strings
 from oncozoo.datasets.images import is_image_source, read_images
 from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.sheet import Sheet
 from oncozoo.datasets.words import listed
-
-_IN_MEMORY = pd.DataFrame | pd.Series | np.ndarray
 
 
 @dataclass(eq=False)
@@ -102,22 +103,14 @@ def _path(source: Any) -> Path:
 
 
 def labels_grid(source: Any, named: frozenset[str]) -> Grid:
-    if isinstance(source, Mapping):
-        source = pd.Series(source, name="label")
-    if isinstance(source, _IN_MEMORY | list):
-        return read_frame(source, "The labels", named)
-    path = _path(source)
-    if not path.is_dir():
-        return read_file(path, named, values=False)
-    if not is_study(path):
-        raise InputError(f"{path} is a folder. Give --labels a table or a cBioPortal study.")
-    return read_clinical(path, named)
+    in_memory = is_in_memory(source) or isinstance(source, Mapping | list)
+    return read_labels_table(source if in_memory else _path(source), named)
 
 
 def _parts(source: Any, modality: str | None, named: frozenset[str]) -> Iterator[Part]:
-    if isinstance(source, _IN_MEMORY):
+    if is_in_memory(source):
         name = f"The {modality} DataFrame" if modality else "The DataFrame"
-        yield Part("", name, read_frame(source, name, named))
+        yield Part("", name, read_tables(source, named, name=name)[""])
     elif (cohort := catalog_cohort(source)) is not None:
         labels = strings([*cohort.classes, ""])[cohort.labels] if cohort.classes else None
         for own, data in cohort.modalities.items():
@@ -125,9 +118,9 @@ def _parts(source: Any, modality: str | None, named: frozenset[str]) -> Iterator
             ids = Ids.of(cohort.samples, cohort.groups).take(rows)
             own_labels = None if labels is None else labels[rows]
             yield Part(own, cohort.name or own, data.take(rows), ids, own_labels, cohort=cohort)
-    elif (path := _path(source)).is_dir() and is_study(path):
-        for own, grid in read_study(path, named).items():
-            yield Part(identifier(own), grid.name, grid)
+    elif holds_tables(path := _path(source)):
+        for own, grid in read_tables(path, named).items():
+            yield Part(own and identifier(own), grid.name, grid)
     elif is_image_source(path):
         folder = read_images(path)
         samples, patients = strings(folder.ids), strings(folder.patients)
@@ -146,7 +139,7 @@ def _parts(source: Any, modality: str | None, named: frozenset[str]) -> Iterator
             "Give a table by its own path."
         )
     else:
-        yield Part("", str(path), read_file(path, named))
+        yield Part("", str(path), read_tables(path, named)[""])
 
 
 def open_parts(sources: list[tuple[str | None, Any]], named: frozenset[str]) -> list[Part]:

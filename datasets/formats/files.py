@@ -1,7 +1,9 @@
 """Choose the reader for a file, and read cBioPortal study folders."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,38 @@ from oncozoo.datasets.names import keys
 from oncozoo.datasets.words import listed
 
 _LISTS = {"tumor_sample_barcode", "variant_classification", "site1_hugo_symbol", "seg_mean"}
+
+
+def holds_tables(path: Path) -> bool:
+    """Whether a folder or archive is a study, a GDC download or tables, and not images."""
+    return path.is_dir() and is_study(path)
+
+
+def read_tables(
+    source: Any, named: frozenset[str], labels: Grid | None = None, name: str = "The DataFrame"
+) -> dict[str, Grid]:
+    """A source's tables by modality. A lone table has the key ""."""
+    if not isinstance(source, Path):
+        return {"": read_frame(source, name, named)}
+    return read_study(source, named) if holds_tables(source) else {"": read_file(source, named)}
+
+
+def read_labels_table(source: Any, named: frozenset[str]) -> Grid:
+    """The table that describes a source's samples."""
+    if isinstance(source, Mapping):
+        source = pd.Series(source, name="label")
+    if not isinstance(source, Path):
+        return read_frame(source, "The labels", named)
+    if not source.is_dir():
+        return read_file(source, named, values=False)
+    if not is_study(source):
+        raise InputError(f"{source} is a folder. Give --labels a table or a cBioPortal study.")
+    return read_clinical(source, named)
+
+
+def is_in_memory(source: Any) -> bool:
+    """Whether it is a DataFrame, Series, array or AnnData."""
+    return isinstance(source, pd.DataFrame | pd.Series | np.ndarray)
 
 
 def read_file(path: Path, named: frozenset[str], values: bool = True) -> Grid:

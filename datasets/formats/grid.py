@@ -15,7 +15,7 @@ from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.numbers import MISSING, Mark, parse, spelled
 from oncozoo.datasets.formats.stated import Stated
 
-Rows = Literal["samples", "features"]
+RowsHold = Literal["samples", "features"]
 _PATIENT_WORDS = (
     "patient",
     "pat_id",
@@ -89,7 +89,7 @@ class Grid:
     header: list[str] | None
     cells: Cells
     lines: np.ndarray | None = None  # each row's line in the file
-    rows_hold: Rows | None = None  # where the format settles it
+    rows_hold: RowsHold | None = None  # where the format settles it
     aside: Sequence[int] = ()  # rows that describe the samples, and are not features
     annotations: Sequence[int] = ()  # columns that describe the features, and are not samples
     samples: "Grid | None" = None  # a study's list of its samples and their patients

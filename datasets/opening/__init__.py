@@ -1,0 +1,1 @@
+"""From a path to its bytes or text: encodings, compression and archives."""
