@@ -15,8 +15,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
 from oncozoo import datasets
-from oncozoo.oracles.neighbours import Folds, NeighbourError
 from oncozoo.oracles.selection import select_features
+from oncozoo.oracles.selection.neighbours import Folds, NeighbourError
 
 Table = tuple[np.ndarray, np.ndarray, Folds]
 

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from oncozoo.oracles.optimisers import OPTIMISERS
 from oncozoo.oracles.optimisers.random import RandomSearch
-from oncozoo.oracles.search import Search, default_batch_size
-from oncozoo.oracles.space import Dimension, Space
+from oncozoo.oracles.search.search import Search, default_batch_size
+from oncozoo.oracles.search.space import Dimension, Space
 from oncozoo.oracles.storage import Journal
 
 #: mealpy's class for each of our optimisers that it has. Its "CSA" is cuckoo search.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncozoo.oracles.space import Dimension, Space
+from oncozoo.oracles.search.space import Dimension, Space
 
 Values = dict[str, Any]
 TABLES = ("fcnet_naval_propulsion", "fcnet_protein_structure", "nasbench201_cifar10")

@@ -10,13 +10,13 @@ from typing import Any
 _HOMES = {
     "OPTIMISERS": "optimisers",
     "MASK_OPTIMISERS": "optimisers",
-    "Search": "search",
-    "Dimension": "space",
-    "Space": "space",
+    "Search": "search.search",
+    "Dimension": "search.space",
+    "Space": "search.space",
     "select_features": "selection",
     "ResumeError": "storage",
-    "ORACLES": "registry",
-    "Tuner": "tuner",
+    "ORACLES": "tuning.registry",
+    "Tuner": "tuning.tuner",
     "BatchedHyperModel": "batched",
     "Plan": "batched",
 }
@@ -24,7 +24,7 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    home = "registry" if name.endswith("Oracle") else _HOMES.get(name)
+    home = "tuning.registry" if name.endswith("Oracle") else _HOMES.get(name)
     if home is None:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{home}"), name)

@@ -25,8 +25,16 @@ from oncozoo.job import Job  # noqa: E402
 from oncozoo.models.alo_fusion.images import ImageNetwork  # noqa: E402
 from oncozoo.models.idl_ccdc.vae import VAE  # noqa: E402
 from oncozoo.models.twin_cnn.network import network  # noqa: E402
-from oncozoo.oracles import devices  # noqa: E402
-from oncozoo.oracles.batched import GRU, LSTM, Batch, Conv1D, Dense, Dropout, Plan  # noqa: E402
+from oncozoo.oracles.batched import (  # noqa: E402
+    GRU,
+    LSTM,
+    Batch,
+    Conv1D,
+    Dense,
+    Dropout,
+    Plan,
+    devices,  # noqa: E402
+)
 from oncozoo.oracles.batched.graph import graphs  # noqa: E402
 from oncozoo.sequences import InSteps  # noqa: E402
 from oncozoo.serving import request  # noqa: E402

@@ -7,7 +7,7 @@ import numpy as np
 
 from oncozoo.job import Job
 from oncozoo.layers.fusion import fuse
-from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.oracles.batched import log_loss
 from oncozoo.rows import Rows
 
 

@@ -8,7 +8,7 @@ from itertools import repeat
 import numpy as np
 from scipy import linalg, optimize, special
 
-from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.oracles.batched import log_loss
 from oncozoo.oracles.threads import side_by_side
 from oncozoo.rows import Folds
 from oncozoo.training import out_of_fold

@@ -8,8 +8,7 @@ import keras
 import tensorflow as tf
 
 from oncozoo.layers.genes import AsSteps, as_steps
-from oncozoo.oracles.batched import Layer
-from oncozoo.oracles.batched.layers import Shape, Step, per_candidate
+from oncozoo.oracles.batched import Layer, Shape, Step, per_candidate
 
 
 def schedule(rows: int, batches: int, updates: int) -> tuple[int, int]:

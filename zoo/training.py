@@ -6,8 +6,7 @@ import keras
 import numpy as np
 
 from oncozoo.job import Job
-from oncozoo.oracles.batched import Batch, Plan
-from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.oracles.batched import Batch, Plan, log_loss
 from oncozoo.rows import Folds
 
 

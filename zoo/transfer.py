@@ -12,7 +12,7 @@ from oncozoo.entry import Entry
 from oncozoo.inspection import outputs, tensors
 from oncozoo.job import Job
 from oncozoo.model import Model, describe_inputs, load
-from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.oracles.batched import log_loss
 from oncozoo.rows import Rows
 from oncozoo.settings import Settings
 from oncozoo.stored import Location, model_folder

@@ -1,8 +1,18 @@
 """Training many small networks together, in one graph that is traced once."""
 
 from oncozoo.oracles.batched.batch import Batch
-from oncozoo.oracles.batched.hypermodel import BatchedHyperModel
-from oncozoo.oracles.batched.layers import Conv1D, Dense, Dropout, Layer
+from oncozoo.oracles.batched.devices import accelerators
+from oncozoo.oracles.batched.hypermodel import BatchedHyperModel, log_loss
+from oncozoo.oracles.batched.layers import (
+    Conv1D,
+    Dense,
+    Dropout,
+    Layer,
+    Shape,
+    Step,
+    glorot,
+    per_candidate,
+)
 from oncozoo.oracles.batched.plan import Plan
 from oncozoo.oracles.batched.recurrent import GRU, LSTM
 
@@ -16,4 +26,10 @@ __all__ = [
     "Dropout",
     "Layer",
     "Plan",
+    "Shape",
+    "Step",
+    "accelerators",
+    "glorot",
+    "log_loss",
+    "per_candidate",
 ]

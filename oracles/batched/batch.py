@@ -15,8 +15,8 @@ import tensorflow as tf
 from oncozoo.oracles.batched import packing
 from oncozoo.oracles.batched.block import Block
 from oncozoo.oracles.batched.cores import THREADS, Chain, run_chains
+from oncozoo.oracles.batched.devices import Resident, accelerators
 from oncozoo.oracles.batched.plan import Plan
-from oncozoo.oracles.devices import Resident, accelerators
 
 T = TypeVar("T")
 

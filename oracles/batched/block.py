@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from oncozoo.oracles.batched.devices import Resident
 from oncozoo.oracles.batched.graph import SLOTS, graphs
 from oncozoo.oracles.batched.layers import Shape
 from oncozoo.oracles.batched.plan import Plan
-from oncozoo.oracles.devices import Resident
 
 ROWS_PER_CALL = 512  # bounds the memory of a prediction
 

@@ -9,9 +9,9 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.oracles.batched.batch import Batch
+from oncozoo.oracles.batched.devices import Resident
 from oncozoo.oracles.batched.layers import Shape
 from oncozoo.oracles.batched.plan import Plan
-from oncozoo.oracles.devices import Resident
 
 Folds = Sequence[tuple[np.ndarray, np.ndarray]]
 

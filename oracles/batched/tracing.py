@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from oncozoo.oracles.devices import accelerators
+from oncozoo.oracles.batched.devices import accelerators
 
 EXECUTOR = "SINGLE_THREADED_EXECUTOR"
 

@@ -6,8 +6,8 @@ import tensorflow as tf
 from oracles.oracle_tools import batched, bowl, distinct, searched, stock
 
 from oncozoo.oracles import ORACLES, AntLionOracle, EvolutionOracle
-from oncozoo.oracles.fingerprint import fingerprints
 from oncozoo.oracles.storage import ResumeError, write_atomic
+from oncozoo.oracles.tuning.fingerprint import fingerprints
 
 
 def layered(hp):

@@ -6,8 +6,8 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 
 from oncozoo.oracles import OPTIMISERS, Dimension, Search, Space
-from oncozoo.oracles.search import MEMORY
-from oncozoo.oracles.surrogate import GaussianProcess
+from oncozoo.oracles.search.search import MEMORY
+from oncozoo.oracles.search.surrogate import GaussianProcess
 
 CUBE = Space([Dimension(f"x{i}") for i in range(4)])
 DIMENSIONS = [

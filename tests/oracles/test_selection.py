@@ -6,9 +6,9 @@ from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from oncozoo.oracles import selection
-from oncozoo.oracles.neighbours import NeighbourError
 from oncozoo.oracles.optimisers import MASK_OPTIMISERS
 from oncozoo.oracles.selection import select_features
+from oncozoo.oracles.selection.neighbours import NeighbourError
 
 
 def table(rows, columns, classes=2):

@@ -10,7 +10,7 @@ import pytest
 from oracles.oracle_tools import Batched, batched, bowl, distinct, searched, stock
 
 from oncozoo.oracles import ORACLES, AntLionOracle, EvolutionOracle, Tuner
-from oncozoo.oracles.single import without_nan_epochs
+from oncozoo.oracles.tuning.single import without_nan_epochs
 
 
 def test_the_oracles_are_those_of_the_manual():

@@ -41,7 +41,7 @@ def serve(monkeypatch):
 @pytest.mark.parametrize("name", ORACLES)
 def test_workers_finish_a_search_and_a_dead_ones_trial(name, serve, tmp_path, monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("oncozoo.oracles.leases.monotonic", lambda: clock[0])
+    monkeypatch.setattr("oncozoo.oracles.tuning.leases.monotonic", lambda: clock[0])
     chief = stock(ORACLES[name](max_trials=12, seed=0), conditional, tmp_path).oracle
     serve(chief)
     workers = []
@@ -61,7 +61,7 @@ def test_workers_finish_a_search_and_a_dead_ones_trial(name, serve, tmp_path, mo
 
 def test_a_trial_is_given_out_again_only_when_overdue_and_counts_once(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("oncozoo.oracles.leases.monotonic", lambda: clock[0])
+    monkeypatch.setattr("oncozoo.oracles.tuning.leases.monotonic", lambda: clock[0])
     hp = keras_tuner.HyperParameters()
     bowl(hp)
     oracle = AntLionOracle(max_trials=1, hyperparameters=hp, lease=60)

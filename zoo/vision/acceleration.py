@@ -12,7 +12,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from oncozoo.oracles.devices import accelerators
+from oncozoo.oracles.batched import accelerators
 
 CPU_INFO = Path("/proc/cpuinfo")
 

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from oncozoo.oracles.devices import accelerators
+from oncozoo.oracles.batched import accelerators
 
 
 def batches(

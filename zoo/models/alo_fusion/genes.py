@@ -9,8 +9,7 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.layers.genes import Project
-from oncozoo.oracles.batched import LSTM, BatchedHyperModel, Dense, Dropout, Plan
-from oncozoo.oracles.batched.layers import Shape
+from oncozoo.oracles.batched import LSTM, BatchedHyperModel, Dense, Dropout, Plan, Shape
 from oncozoo.pca import principal_axes
 from oncozoo.rows import Rows
 from oncozoo.sequences import InSteps, Singly, schedule

@@ -9,7 +9,7 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.models.alo_fusion.topology import Topology
-from oncozoo.oracles.batched.hypermodel import log_loss
+from oncozoo.oracles.batched import log_loss
 from oncozoo.rows import Folds
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.pipeline import batches

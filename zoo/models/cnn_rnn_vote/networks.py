@@ -7,8 +7,17 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.oracles.batched import GRU, LSTM, BatchedHyperModel, Conv1D, Dense, Dropout, Plan
-from oncozoo.oracles.batched.layers import Layer, Shape
+from oncozoo.oracles.batched import (
+    GRU,
+    LSTM,
+    BatchedHyperModel,
+    Conv1D,
+    Dense,
+    Dropout,
+    Layer,
+    Plan,
+    Shape,
+)
 from oncozoo.sequences import InSteps, Singly, schedule
 
 CELLS = {"LSTM": LSTM, "GRU": GRU}

@@ -9,8 +9,16 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.layers.autoencoder import Autoencoder, autoencode, kernel_shapes
-from oncozoo.oracles.batched import BatchedHyperModel, Dropout, Layer, Plan
-from oncozoo.oracles.batched.layers import Shape, Step, glorot, per_candidate
+from oncozoo.oracles.batched import (
+    BatchedHyperModel,
+    Dropout,
+    Layer,
+    Plan,
+    Shape,
+    Step,
+    glorot,
+    per_candidate,
+)
 from oncozoo.vision.probe import Logits
 
 

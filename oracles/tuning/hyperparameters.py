@@ -5,7 +5,7 @@ from typing import Any
 import keras_tuner
 from keras_tuner.src.engine.hyperparameters import hp_types
 
-from oncozoo.oracles.space import Dimension
+from oncozoo.oracles.search.space import Dimension
 
 
 class HyperParameters(keras_tuner.HyperParameters):

@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 
-from oncozoo.oracles.space import Space
+from oncozoo.oracles.search.space import Space
 
 Columns = tuple[int, ...] | None
 

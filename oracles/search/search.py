@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from oncozoo.oracles.optimisers import Move, Optimiser
-from oncozoo.oracles.screen import Screen
-from oncozoo.oracles.space import Space
+from oncozoo.oracles.search.screen import Screen
+from oncozoo.oracles.search.space import Space
+from oncozoo.oracles.search.tried import Columns, Tried
 from oncozoo.oracles.threads import one_thread
-from oncozoo.oracles.tried import Columns, Tried
 
 #: The surrogate sees at most this many results: the best, and the latest quarter.
 MEMORY = 128

@@ -15,12 +15,12 @@ from keras_tuner.src.distribute.utils import is_chief_oracle
 from keras_tuner.src.engine import tuner_utils
 from keras_tuner.src.engine.trial import Trial, TrialStatus
 
-from oncozoo.oracles.fingerprint import fingerprints
-from oncozoo.oracles.hyperparameters import HyperParameters
-from oncozoo.oracles.oracle import SwarmOracle
-from oncozoo.oracles.search import default_batch_size, whole
-from oncozoo.oracles.single import BestWeights, lean, release_graphs, without_nan_epochs
+from oncozoo.oracles.search.search import default_batch_size, whole
 from oncozoo.oracles.storage import write_atomic
+from oncozoo.oracles.tuning.fingerprint import fingerprints
+from oncozoo.oracles.tuning.hyperparameters import HyperParameters
+from oncozoo.oracles.tuning.oracle import SwarmOracle
+from oncozoo.oracles.tuning.single import BestWeights, lean, release_graphs, without_nan_epochs
 
 _EPOCH_HOOKS = ("on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")
 

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.special import exprel, ndtr
 
-from oncozoo.oracles.space import Space
+from oncozoo.oracles.search.space import Space
 
 #: Normal priors (mean, deviation) on the settings that follow the log length scales.
 PRIORS = np.array(

@@ -1,7 +1,7 @@
 """An oracle class for each optimiser: `AntLion` gives `AntLionOracle`, and so on."""
 
 from oncozoo.oracles.optimisers import OPTIMISERS
-from oncozoo.oracles.oracle import SwarmOracle
+from oncozoo.oracles.tuning.oracle import SwarmOracle
 
 ORACLES: dict[str, type[SwarmOracle]] = {
     name: type(

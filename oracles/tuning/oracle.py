@@ -15,13 +15,13 @@ from keras_tuner.src.distribute.utils import is_chief_oracle
 from keras_tuner.src.engine.metrics_tracking import MetricsTracker
 from keras_tuner.src.engine.trial import Trial, TrialStatus
 
-from oncozoo.oracles import hyperparameters as hps
-from oncozoo.oracles import objectives
-from oncozoo.oracles.leases import Leases
-from oncozoo.oracles.ledger import FORMAT, Ledger
 from oncozoo.oracles.optimisers import Optimiser
-from oncozoo.oracles.search import whole
+from oncozoo.oracles.search.search import whole
 from oncozoo.oracles.storage import Journal, ResumeError
+from oncozoo.oracles.tuning import hyperparameters as hps
+from oncozoo.oracles.tuning import objectives
+from oncozoo.oracles.tuning.leases import Leases
+from oncozoo.oracles.tuning.ledger import FORMAT, Ledger
 
 JOURNAL = "search.jsonl"
 WEIGHTS = ("checkpoint.weights.h5", "model.pickle")  # as Tuner and SklearnTuner name them

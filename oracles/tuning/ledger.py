@@ -13,11 +13,11 @@ import numpy as np
 from keras_tuner.src.engine.metrics_tracking import MetricsTracker
 from keras_tuner.src.engine.trial import Trial, TrialStatus
 
-from oncozoo.oracles import hyperparameters as hps
 from oncozoo.oracles.optimisers import Optimiser
-from oncozoo.oracles.search import Search
-from oncozoo.oracles.space import Space
+from oncozoo.oracles.search.search import Search
+from oncozoo.oracles.search.space import Space
 from oncozoo.oracles.storage import Journal, ResumeError
+from oncozoo.oracles.tuning import hyperparameters as hps
 
 FORMAT = 1
 Event = dict[str, Any]

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from oncozoo.oracles.space import Space
+from oncozoo.oracles.search.space import Space
 
 
 class MaskSpace(Space):

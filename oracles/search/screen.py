@@ -3,8 +3,8 @@
 import numpy as np
 
 from oncozoo.oracles.optimisers import Optimiser
-from oncozoo.oracles.surrogate import GaussianProcess, LinearProcess
-from oncozoo.oracles.tried import Tried
+from oncozoo.oracles.search.surrogate import GaussianProcess, LinearProcess
+from oncozoo.oracles.search.tried import Tried
 
 #: The swarm sits on this many of the best results.
 SWARM = 10

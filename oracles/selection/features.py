@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oncozoo.oracles.masks import MaskSpace
-from oncozoo.oracles.neighbours import Folds, NeighbourError
 from oncozoo.oracles.optimisers import MASK_OPTIMISERS
-from oncozoo.oracles.search import Search, whole
+from oncozoo.oracles.search.search import Search, whole
+from oncozoo.oracles.selection.masks import MaskSpace
+from oncozoo.oracles.selection.neighbours import Folds, NeighbourError
 from oncozoo.oracles.threads import side_by_side
 
 ERROR_WEIGHT = 0.99

@@ -1,0 +1,1 @@
+"""A search over a space of parameters, in NumPy alone."""
