@@ -34,14 +34,16 @@ COHORTS = [
 
 
 def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
-    from oncozoo import evaluation, metrics, models
-    from oncozoo.linear import Lasso, Ridge, tune
-    from oncozoo.tabular import Features, strongest
+    from oncozoo import models
+    from oncozoo.evaluation import metrics
+    from oncozoo.learning.linear import Lasso, Ridge, tune
+    from oncozoo.preprocessing.tabular import Features, strongest
+    from oncozoo.workflows import stages
 
     def fifty(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.isin(np.arange(x.shape[1]), strongest(x, y, 50))
 
-    rows, classes = evaluation.prepare(models.entry("auto"), cohort)[0], len(cohort.classes)
+    rows, classes = stages.prepare(models.entry("auto"), cohort)[0], len(cohort.classes)
     found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(cohort), classes)))
     for k in np.unique(fold_of):
         held = fold_of[rows.owners] == k

@@ -20,7 +20,7 @@ from sklearn.preprocessing import scale
 import oncozoo
 from oncozoo.datasets import CATALOG, Cohort, Table, load
 from oncozoo.datasets.catalog.fetch import fetch
-from oncozoo.stored import PRESETS
+from oncozoo.storage.presets import PRESETS
 
 Row = tuple[str, dict]
 

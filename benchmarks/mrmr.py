@@ -20,7 +20,7 @@ FEW = 5
 
 
 def ours(x: np.ndarray, y: np.ndarray) -> float:
-    from oncozoo.mrmr import levels, mrmr
+    from oncozoo.preprocessing.mrmr import levels, mrmr
 
     start = time.perf_counter()
     mrmr(levels((x - x.mean(axis=0)) / x.std(axis=0))[0], y, PICKS)

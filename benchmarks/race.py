@@ -25,10 +25,10 @@ import keras  # noqa: E402
 import keras_tuner  # noqa: E402
 import optuna  # noqa: E402
 
+from oncozoo.learning.rows import Rows  # noqa: E402
 from oncozoo.oracles import EvolutionOracle, Tuner  # noqa: E402
 from oncozoo.oracles.batched import BatchedHyperModel, Dense, Dropout, Plan  # noqa: E402
-from oncozoo.rows import Rows  # noqa: E402
-from oncozoo.tabular import Features  # noqa: E402
+from oncozoo.preprocessing.tabular import Features  # noqa: E402
 
 COHORTS, SEEDS, TRIALS = ["metabric", "tcga_brca_survival", "wdbc", "prostate_singh"], 5, 100
 MOST_TRIALS = 500  # of ours, which then counts as never reaching the loss

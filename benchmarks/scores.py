@@ -15,10 +15,10 @@ from joblib import Parallel, delayed
 from measuring import markdown
 
 import oncozoo
-from oncozoo import metrics
 from oncozoo.datasets import Cohort, Images, load, read
 from oncozoo.datasets.images import Patch
-from oncozoo.run import span
+from oncozoo.evaluation import metrics
+from oncozoo.storage.run import span
 
 
 def small_tiles() -> Cohort:

@@ -21,7 +21,8 @@ import keras_tuner  # noqa: E402
 import tensorflow as tf  # noqa: E402
 from tensorflow.python.framework.kernels import get_registered_kernels_for_op  # noqa: E402
 
-from oncozoo.job import Job  # noqa: E402
+from oncozoo.learning.job import Job  # noqa: E402
+from oncozoo.learning.sequences import InSteps  # noqa: E402
 from oncozoo.models.alo_fusion.images import ImageNetwork  # noqa: E402
 from oncozoo.models.idl_ccdc.vae import VAE  # noqa: E402
 from oncozoo.models.twin_cnn.network import network  # noqa: E402
@@ -33,10 +34,9 @@ from oncozoo.oracles.batched import (  # noqa: E402
     Dense,
     Dropout,
     Plan,
-    devices,  # noqa: E402
+    devices,
 )
 from oncozoo.oracles.batched.graph import graphs  # noqa: E402
-from oncozoo.sequences import InSteps  # noqa: E402
 from oncozoo.serving import request  # noqa: E402
 from oncozoo.vision import acceleration, training  # noqa: E402
 from oncozoo.vision.fine_tuning import TopBlocks  # noqa: E402

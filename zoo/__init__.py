@@ -8,12 +8,12 @@ from oncozoo.quiet import import_tensorflow
 
 if TYPE_CHECKING:
     from oncozoo import datasets, oracles
-    from oncozoo.comparing import compare
-    from oncozoo.fitting import fit
-    from oncozoo.model import Model, load
     from oncozoo.models import hypermodel
-    from oncozoo.run import Run
-    from oncozoo.stored import presets
+    from oncozoo.storage.model import Model, load
+    from oncozoo.storage.presets import presets
+    from oncozoo.storage.run import Run
+    from oncozoo.workflows.comparing import compare
+    from oncozoo.workflows.fitting import fit
 
 __all__ = ["Model", "Run", "compare", "datasets", "fit", "hypermodel", "load", "oracles", "presets"]
 
@@ -22,13 +22,13 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")  # see oracles.batched.tracing
 
 # Names load on first use, so that `import oncozoo` does not wait for TensorFlow.
-_LIGHT = {"Run": "run", "presets": "stored"}
+_LIGHT = {"Run": "storage.run", "presets": "storage.presets"}
 _HEAVY = {
-    "Model": "model",
-    "compare": "comparing",
-    "fit": "fitting",
+    "Model": "storage.model",
+    "compare": "workflows.comparing",
+    "fit": "workflows.fitting",
     "hypermodel": "models",
-    "load": "model",
+    "load": "storage.model",
 }
 
 

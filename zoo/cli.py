@@ -169,7 +169,7 @@ def compare(
 @app.command()
 def predict(model: ModelName, data: Data) -> None:
     """Print a model's predictions as CSV."""
-    from oncozoo.sheets import to_csv
+    from oncozoo.storage.spreadsheets import to_csv
 
     sys.stdout.write(to_csv(oncozoo.load(model).predict(sources(data))))
 

@@ -8,8 +8,8 @@ import keras
 import keras_tuner
 
 from oncozoo.datasets import InputError
-from oncozoo.job import Job
-from oncozoo.rows import Rows
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 
 SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 

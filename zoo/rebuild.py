@@ -13,8 +13,8 @@ from typing import Any
 import oncozoo
 from oncozoo import models
 from oncozoo.datasets.words import counted, listed
-from oncozoo.run import Run, span
-from oncozoo.stored import PRESETS
+from oncozoo.storage.presets import PRESETS
+from oncozoo.storage.run import Run, span
 
 RECIPES = json.loads((PRESETS / "recipes.json").read_text(encoding="utf-8"))
 
@@ -71,7 +71,7 @@ def card(name: str, manifest: dict[str, Any], summary: dict[str, Any]) -> str:
 
 
 def store(name: str, run: Run, folder: Path) -> None:
-    from oncozoo.stored import write_json
+    from oncozoo.storage.json_files import write_json
     from oncozoo.vision.backbone import by_reference
 
     model = run.model

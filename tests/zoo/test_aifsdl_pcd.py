@@ -4,9 +4,9 @@ import pytest
 
 import oncozoo
 from oncozoo import models
-from oncozoo.evaluation import Study
-from oncozoo.rows import Rows
-from oncozoo.settings import Settings
+from oncozoo.evaluation.nested import Study
+from oncozoo.evaluation.settings import Settings
+from oncozoo.learning.rows import Rows
 
 
 def test_pure_noise_scores_chance(tmp_path):
@@ -46,7 +46,7 @@ def test_a_table_that_gave_no_gene_is_still_an_input(tmp_path):
 
 
 def test_selection_on_a_large_cohort_sees_a_sample_and_keeps_its_folds(tmp_path, monkeypatch):
-    from oncozoo import job
+    from oncozoo.learning import job
 
     def select(x, y, folds, *args, **kwargs):
         assert len(x) == job.SEARCH_ROWS and (y == x[:, 0] % 2).all()

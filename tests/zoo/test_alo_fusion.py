@@ -4,14 +4,15 @@ import keras_tuner
 import numpy as np
 import pytest
 
-from oncozoo import evaluation, models
+from oncozoo import models
 from oncozoo.datasets import InputError
-from oncozoo.inspection import outputs
-from oncozoo.job import Job
+from oncozoo.learning.inference import outputs
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 from oncozoo.models.alo_fusion.genes import Components
 from oncozoo.models.alo_fusion.images import ImageNetwork
 from oncozoo.models.alo_fusion.topology import FAMILIES, Slot, Topology
-from oncozoo.rows import Rows
+from oncozoo.workflows import stages
 
 SPATIAL = keras.layers.Conv2D | keras.layers.MaxPooling2D
 
@@ -110,7 +111,7 @@ def test_images_alone_train_from_scratch(family, tmp_path):
     rng, y = np.random.default_rng(0), np.arange(48) % 2
     cohort = cohorts.of_arrays(y, histology=cohorts.pictures(y, rng, 1, tmp_path / "images"))
     entry = models.entry("alo_fusion", cnn=family, size=24, epochs=12)
-    rows, _ = evaluation.prepare(entry, cohort)
+    rows, _ = stages.prepare(entry, cohort)
     head = entry.fit(rows.take(slice(36)).refolded(3, 0), Job(tmp_path, trials=3))
     p = outputs(head, rows.take(slice(36, None)))["probabilities"]
     assert np.mean(p.argmax(axis=1) == y[36:]) > 0.9

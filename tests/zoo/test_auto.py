@@ -5,11 +5,11 @@ from scipy import special
 from sklearn.ensemble import ExtraTreesClassifier
 
 from oncozoo import models
-from oncozoo.evaluation import Study
+from oncozoo.evaluation.nested import Study
+from oncozoo.evaluation.settings import Settings
 from oncozoo.layers.forest import Forest
+from oncozoo.learning.rows import Rows
 from oncozoo.models.auto.stacking import stacking_weights
-from oncozoo.rows import Rows
-from oncozoo.settings import Settings
 
 
 def test_the_forest_layer_matches_scikit_learn_when_a_class_is_absent():

@@ -18,8 +18,9 @@ import pytest
 from filelock import FileLock
 
 import oncozoo
-from oncozoo import cli, sheets
-from oncozoo.folders import claim
+from oncozoo import cli
+from oncozoo.storage import spreadsheets
+from oncozoo.storage.folders import claim
 
 pytestmark = pytest.mark.xdist_group("cli")
 QUICK = ["--trials", "3", "--folds", "2", "--set", "masks=20"]
@@ -193,7 +194,7 @@ def test_a_damaged_or_newer_model_is_refused(name, change, cause, home, call, tm
 
 def test_a_full_disk_and_ctrl_c_lose_nothing(home, call, tmp_path):
     words = arguments(home, tmp_path / "run")
-    with mock.patch("oncozoo.evaluation.linear_baseline", side_effect=KeyboardInterrupt):
+    with mock.patch("oncozoo.evaluation.nested.linear_baseline", side_effect=KeyboardInterrupt):
         status, message = call(*words)
     assert status == 130 and "resume" in message
     with mock.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device")):
@@ -260,5 +261,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_predictions(home, call, tm
 
 def test_text_that_a_spreadsheet_would_run_stays_text():
     table = pd.DataFrame({"sample": ["=1+1", "@x", "-1", "+", "-a", "a=b"], "p": -0.5})
-    lines = [line.split(",")[0] for line in sheets.to_csv(table).split()]
+    lines = [line.split(",")[0] for line in spreadsheets.to_csv(table).split()]
     assert lines == ["sample", "'=1+1", "'@x", "-1", "+", "'-a", "a=b"]

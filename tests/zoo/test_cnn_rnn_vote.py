@@ -8,14 +8,14 @@ import pytest
 import tensorflow as tf
 
 from oncozoo import models
-from oncozoo.inspection import outputs
-from oncozoo.job import Job
-from oncozoo.metrics import auc
+from oncozoo.evaluation.metrics import auc
+from oncozoo.learning.inference import outputs
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 from oncozoo.models.cnn_rnn_vote import entry
 from oncozoo.models.cnn_rnn_vote.networks import Classifier, Extractor
 from oncozoo.models.cnn_rnn_vote.selection import usual_count
 from oncozoo.oracles.batched import Dense, Plan
-from oncozoo.rows import Rows
 
 
 def built(hypermodel):

@@ -14,12 +14,14 @@ import pytest
 from bare import run_in_c, run_in_session
 
 import oncozoo
-from oncozoo import evaluation, models
+from oncozoo import models
 from oncozoo.datasets import Cohort, Images
-from oncozoo.inspection import tensors
-from oncozoo.job import Job
-from oncozoo.rows import table_arrays
-from oncozoo.settings import Settings
+from oncozoo.evaluation import nested
+from oncozoo.evaluation.settings import Settings
+from oncozoo.learning.inference import tensors
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import table_arrays
+from oncozoo.workflows import stages
 
 each_entry = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in models.ENTRIES]
 
@@ -36,8 +38,8 @@ class Case:
 
     def study(self, cohort, paper=False):
         entry = models.entry(self.name, **cohorts.SMALL.get(self.name, {}), paper=paper)
-        rows, _ = evaluation.prepare(entry, cohort)
-        return evaluation.Study(entry, rows, Settings(self.name, trials=2, folds=2, paper=paper))
+        rows, _ = stages.prepare(entry, cohort)
+        return nested.Study(entry, rows, Settings(self.name, trials=2, folds=2, paper=paper))
 
     def held(self, fold):
         return np.flatnonzero(self.run.predictions["fold"] == fold)
@@ -136,7 +138,7 @@ def test_noise_scores_chance(case, tmp_path):
 
 @pytest.mark.slow
 def test_it_can_be_fine_tuned(case, tmp_path, monkeypatch):
-    monkeypatch.setattr("oncozoo.transfer.MOST_EPOCHS", 2)
+    monkeypatch.setattr("oncozoo.workflows.transfer.MOST_EPOCHS", 2)
     cohort = cohorts.for_entry(case.name, tmp_path, seed=1)
     run = oncozoo.fit(case.name, cohort, tmp_path / "run", start=case.run.folder, folds=2)
     assert run.metrics["auc"]["value"] > 0.7

@@ -6,12 +6,12 @@ import tensorflow as tf
 from sklearn.decomposition import PCA
 from sklearn.metrics import mutual_info_score
 
-from oncozoo.imputation import nearest_genes
 from oncozoo.layers.genes import AsSteps, Discretise, NeighbourFill, Project
-from oncozoo.mrmr import Information, levels, mrmr
+from oncozoo.learning.sequences import InSteps, Singly
 from oncozoo.oracles.batched import Batch, Conv1D, Dense, Plan
-from oncozoo.pca import principal_axes
-from oncozoo.sequences import InSteps, Singly
+from oncozoo.preprocessing.imputation import nearest_genes
+from oncozoo.preprocessing.mrmr import Information, levels, mrmr
+from oncozoo.preprocessing.pca import principal_axes
 
 NAN = np.nan
 

@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from oncozoo import evaluation, models
-from oncozoo.job import Job
+from oncozoo import models
 from oncozoo.layers.autoencoder import Autoencoder
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import thinned
 from oncozoo.models.idl_ccdc.vae import VAE
 from oncozoo.oracles.batched import Batch, Dense, Plan
-from oncozoo.rows import thinned
+from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.backbone import Backbone
 from oncozoo.vision.fine_tuning import TopBlocks
-from oncozoo.vision.probe import scaler
+from oncozoo.workflows import stages
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(8, 10)).astype("f"), np.arange(8) % 3
@@ -86,7 +87,7 @@ def test_thinning_keeps_each_row_on_its_side():
 def test_a_fine_tuned_head_resumes_and_reloads(tmp_path):
     cohort = cohorts.for_entry("idl_ccdc", tmp_path, samples=18)
     entry = models.entry("idl_ccdc", fine_tune=True, tune_epochs=2, copies=1)
-    rows = evaluation.prepare(entry, cohort)[0].refolded(3, 0)
+    rows = stages.prepare(entry, cohort)[0].refolded(3, 0)
     first, resumed = (entry.fit(rows, Job(tmp_path / "work", trials=1)) for _ in range(2))
     resumed.save(tmp_path / "head.keras")
     feed = {"histology": rows.encoded("histology")}

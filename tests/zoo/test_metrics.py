@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics as reference
 
-from oncozoo import metrics, results, significance
+from oncozoo.evaluation import metrics, results, significance
 
 
 def random_case(seed, classes):

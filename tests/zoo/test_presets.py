@@ -6,7 +6,7 @@ from bare import run_in_session
 
 import oncozoo
 from oncozoo import models, rebuild
-from oncozoo.stored import PRESETS
+from oncozoo.storage.presets import PRESETS
 
 
 def stored(name, file, folder=PRESETS):

@@ -19,13 +19,13 @@ from PIL import Image
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
-from oncozoo import results
 from oncozoo.datasets import Table
-from oncozoo.fitting import PACKAGES, describe
-from oncozoo.model import Model
+from oncozoo.evaluation import results
+from oncozoo.evaluation.settings import Settings
 from oncozoo.report import curves, figures, mistakes, python_call, render, searches, tables
-from oncozoo.settings import Settings
+from oncozoo.storage.model import Model
 from oncozoo.vision.encoders import pixel_encoder
+from oncozoo.workflows.fitting import PACKAGES, describe
 
 BOLD = "<b>x</b>"
 AWKWARD = '$\\nope{$ "><i>肿瘤</i> {{ 7 * 7 }}'

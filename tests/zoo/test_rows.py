@@ -4,12 +4,12 @@ import cohorts
 import numpy as np
 import pytest
 
-from oncozoo.branches import fusion_weights, per_sample
 from oncozoo.datasets import Images, load
-from oncozoo.job import Job
 from oncozoo.layers.fusion import fuse
-from oncozoo.model import tile_rows
-from oncozoo.rows import Rows
+from oncozoo.learning.branches import fusion_weights, per_sample
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
+from oncozoo.storage.model import tile_rows
 
 
 def numbered(number):

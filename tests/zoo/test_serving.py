@@ -23,10 +23,10 @@ from tensorflow.core.framework.tensor_pb2 import TensorProto
 from oncozoo import serving
 from oncozoo.datasets import Images, InputError, Table
 from oncozoo.layers.tables import OneHotText
-from oncozoo.model import Model, assemble, describe_inputs
-from oncozoo.rows import Rows
+from oncozoo.learning.rows import Rows
+from oncozoo.preprocessing.tabular import Features
 from oncozoo.serving import requests, saved_model
-from oncozoo.tabular import Features
+from oncozoo.storage.model import Model, assemble, describe_inputs
 from oncozoo.vision.encoders import pixel_encoder
 
 CLASSES = ("<b>x</b>", "tumeur bénigne", "c")

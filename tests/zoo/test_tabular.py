@@ -4,13 +4,14 @@ import pytest
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 
-from oncozoo import linear, scale
-from oncozoo.baselines import linear_baseline
 from oncozoo.datasets import InputError, Table
 from oncozoo.entry import make_head
-from oncozoo.inspection import tensors
-from oncozoo.rows import Rows
-from oncozoo.tabular import Features, strongest
+from oncozoo.evaluation.baselines import linear_baseline
+from oncozoo.learning import linear
+from oncozoo.learning.inference import tensors
+from oncozoo.learning.rows import Rows
+from oncozoo.preprocessing import drift
+from oncozoo.preprocessing.tabular import Features, strongest
 
 
 def rows_of(table):
@@ -110,21 +111,21 @@ def test_another_scale_is_refused_and_new_patients_are_not(seed):
     logged = rng.uniform(4, 12, 300) + rng.normal(size=(80, 300)) * rng.uniform(0.2, 1.5, 300)
     forms = {"logged": logged, "raw": 2**logged, "z": (logged - logged.mean(0)) / logged.std(0)}
     for trained, x in forms.items():
-        known = scale.profile(Table.of(x[:50]))
+        known = drift.profile(Table.of(x[:50]))
         for given, new in forms.items():
             for part in (new[50:], new[50:51]):
                 if given == trained:
-                    scale.check("rna", Table.of(part * 1.2), known)
+                    drift.check("rna", Table.of(part * 1.2), known)
                 elif {trained, given} != {"logged", "z"}:
                     with pytest.raises(InputError, match="'rna' is on another scale"):
-                        scale.check("rna", Table.of(part), known)
+                        drift.check("rna", Table.of(part), known)
 
 
 def test_sparse_tables_and_single_outliers_pass_the_scale_check():
     rng = np.random.default_rng(0)
     x = np.hstack([rng.random((60, 20)) < 0.03, rng.normal(50, 5, (60, 3))])
     new = np.r_[np.ones(20), 500, 50, np.nan][None]
-    assert scale.check("t", Table.of(new), scale.profile(Table.of(x))) is None
+    assert drift.check("t", Table.of(new), drift.profile(Table.of(x))) is None
 
 
 @pytest.mark.parametrize("kind", [linear.Ridge, linear.Lasso])

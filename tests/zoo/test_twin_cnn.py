@@ -3,13 +3,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncozoo import evaluation, models
+from oncozoo import models
 from oncozoo.datasets import InputError
-from oncozoo.inspection import outputs
-from oncozoo.job import Job
+from oncozoo.learning.inference import outputs
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 from oncozoo.models.twin_cnn import fusion, rivals
 from oncozoo.models.twin_cnn.network import network
-from oncozoo.rows import Rows
+from oncozoo.workflows import stages
 
 QUICK = {"histology": "cnn", "mammogram": "cnn", "size": 16, "width": 4, "epochs": 3, "masks": 10}
 
@@ -64,7 +65,7 @@ def test_cohorts_that_share_no_patient_are_scored_apart(tmp_path):
     images = cohorts.pictures(y, np.random.default_rng(0), 1, tmp_path / "images", size=16)
     own = {"histology": cohorts.lacking(images, film), "mammogram": cohorts.lacking(images, ~film)}
     entry, job = models.entry("twin_cnn", **QUICK), Job(tmp_path, trials=2)
-    rows, _ = evaluation.prepare(entry, cohorts.of_arrays(y, fusion.FINDINGS, **own))
+    rows, _ = stages.prepare(entry, cohorts.of_arrays(y, fusion.FINDINGS, **own))
     found = outputs(entry.fit(rows, job), rows)
     assert np.isnan(found["fusion"]).all()
     for m, has in (("histology", ~film), ("mammogram", film)):

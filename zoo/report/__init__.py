@@ -3,13 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
-from oncozoo import metrics, models, results
+from oncozoo import models
 from oncozoo.datasets import Cohort
-from oncozoo.evaluation import Fold
-from oncozoo.model import Model
+from oncozoo.evaluation import metrics, results
+from oncozoo.evaluation.nested import Fold
+from oncozoo.evaluation.settings import Settings
 from oncozoo.report import curves, mistakes, searches, tables
 from oncozoo.report.pages import page
-from oncozoo.settings import Settings
+from oncozoo.storage.model import Model
 
 
 def render(

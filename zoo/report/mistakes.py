@@ -8,8 +8,8 @@ from markupsafe import Markup
 from PIL import Image
 
 from oncozoo.datasets import Cohort, Images
-from oncozoo.model import Model
 from oncozoo.report.figures import image
+from oncozoo.storage.model import Model
 
 SHOWN = 4  # in all, as a map costs a forward and a backward pass
 SIDE = 360

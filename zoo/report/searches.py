@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from oncozoo.report.figures import COLOURS, GREY, plot
 
-Search = dict[str, Any]  # an item of `oncozoo.job.Record.searches`
+Search = dict[str, Any]  # an item of `oncozoo.learning.job.Record.searches`
 FOLD: dict[str, Any] = {"color": GREY, "linestyle": "solid", "linewidth": 1}
 FINAL: dict[str, Any] = {"color": COLOURS[0], "linestyle": "solid"}
 

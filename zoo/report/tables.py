@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from oncozoo import results
 from oncozoo.datasets import Cohort
+from oncozoo.evaluation import results
 
 MEASURES = {
     "accuracy": "Accuracy",

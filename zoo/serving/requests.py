@@ -13,10 +13,10 @@ import tensorflow as tf
 from PIL import Image
 
 from oncozoo.datasets import Images, Table
-from oncozoo.model import Model, tile_rows
-from oncozoo.rows import table_arrays
+from oncozoo.learning.rows import table_arrays
 from oncozoo.serving.schema import EXTRA, SIGNATURE, served_name
-from oncozoo.stored import Location
+from oncozoo.storage.model import Model, tile_rows
+from oncozoo.storage.presets import Location
 
 EXAMPLE = f"{EXTRA}/request.json"
 WARM_UP = f"{EXTRA}/tf_serving_warmup_requests"

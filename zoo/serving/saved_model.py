@@ -13,10 +13,10 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.datasets import InputError
-from oncozoo.model import Model
 from oncozoo.serving.requests import write_examples
 from oncozoo.serving.schema import SCHEMA, SIGNATURE, describe, served_name
-from oncozoo.stored import read_json, write_json
+from oncozoo.storage.json_files import read_json, write_json
+from oncozoo.storage.model import Model
 
 SMALL = 2**18  # values in a weight that goes into the graph
 

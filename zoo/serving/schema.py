@@ -4,7 +4,7 @@ import keyword
 from typing import Any
 
 from oncozoo.datasets.sources import identifier
-from oncozoo.model import Model
+from oncozoo.storage.model import Model
 
 EXTRA = "assets.extra"
 SCHEMA = f"{EXTRA}/schema.json"

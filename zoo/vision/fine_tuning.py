@@ -6,7 +6,7 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.rows import Folds
+from oncozoo.learning.rows import Folds
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.backbone import BLOCKS, Backbone
 from oncozoo.vision.encoders import Weights

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import keras
 import numpy as np
 
-from oncozoo.job import Job
+from oncozoo.learning.job import Job
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.pipeline import batches
 

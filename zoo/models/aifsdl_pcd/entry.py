@@ -6,12 +6,12 @@ import keras
 import numpy as np
 
 from oncozoo.entry import Entry, make_head
-from oncozoo.job import Job
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
+from oncozoo.learning.training import average, refit, stack
 from oncozoo.models.aifsdl_pcd.network import Network
 from oncozoo.oracles import OPTIMISERS
-from oncozoo.rows import Rows
-from oncozoo.tabular import Features, join, strongest
-from oncozoo.training import average, refit, stack
+from oncozoo.preprocessing.tabular import Features, join, strongest
 
 START, CORE = 50, 15  # best-ranked genes that the swarm starts from, and that always stay
 WIDE = 1000  # a table with more features than this is filtered for flat genes

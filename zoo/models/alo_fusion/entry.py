@@ -10,20 +10,20 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.branches import fusion_weights, per_sample
 from oncozoo.datasets import InputError
 from oncozoo.entry import Entry, make_head
-from oncozoo.job import Job
 from oncozoo.layers.fusion import Fuse, Part
+from oncozoo.learning.branches import fusion_weights, per_sample
+from oncozoo.learning.job import Job
+from oncozoo.learning.probe import Probe, epochs_for
+from oncozoo.learning.rows import Rows, thinned
+from oncozoo.learning.training import average, cross_fit, out_of_fold, refit
 from oncozoo.models.alo_fusion.genes import COMPONENTS, Components, GeneNetwork
 from oncozoo.models.alo_fusion.images import BATCH, ImageNetwork
 from oncozoo.models.alo_fusion.topology import FAMILIES
 from oncozoo.oracles.batched import BatchedHyperModel
-from oncozoo.rows import Rows, thinned
-from oncozoo.tabular import Features
-from oncozoo.training import average, cross_fit, out_of_fold, refit
+from oncozoo.preprocessing.tabular import Features, scaler
 from oncozoo.vision.encoders import backbone_encoder, pixel_encoder
-from oncozoo.vision.probe import Probe, epochs_for, scaler
 from oncozoo.vision.training import extract, train
 
 ORACLE = "alo"

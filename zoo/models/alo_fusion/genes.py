@@ -9,11 +9,11 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.layers.genes import Project
+from oncozoo.learning.rows import Rows
+from oncozoo.learning.sequences import InSteps, Singly, schedule
 from oncozoo.oracles.batched import LSTM, BatchedHyperModel, Dense, Dropout, Plan, Shape
-from oncozoo.pca import principal_axes
-from oncozoo.rows import Rows
-from oncozoo.sequences import InSteps, Singly, schedule
-from oncozoo.tabular import Features, join
+from oncozoo.preprocessing.pca import principal_axes
+from oncozoo.preprocessing.tabular import Features, join
 
 COMPONENTS = 405
 STEPS = 2

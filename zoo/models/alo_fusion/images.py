@@ -8,9 +8,9 @@ import keras
 import keras_tuner
 import numpy as np
 
+from oncozoo.learning.rows import Folds
 from oncozoo.models.alo_fusion.topology import Topology
 from oncozoo.oracles.batched import log_loss
-from oncozoo.rows import Folds
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.pipeline import batches
 from oncozoo.vision.training import extract

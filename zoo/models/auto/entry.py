@@ -6,14 +6,14 @@ import keras
 import numpy as np
 
 from oncozoo.entry import Entry, make_head
-from oncozoo.job import Job
 from oncozoo.layers.fusion import Stack, evidence
-from oncozoo.linear import Lasso, Ridge, tune
+from oncozoo.learning.job import Job
+from oncozoo.learning.linear import Lasso, Ridge, tune
+from oncozoo.learning.rows import Rows
 from oncozoo.models.auto import members
 from oncozoo.models.auto.network import Network
 from oncozoo.models.auto.stacking import stacking_weights
-from oncozoo.rows import Rows
-from oncozoo.tabular import Features, join
+from oncozoo.preprocessing.tabular import Features, join
 from oncozoo.vision.encoders import backbone_encoder
 
 INNER_FOLDS = 4

@@ -7,14 +7,14 @@ import keras
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
-from oncozoo.job import Job
 from oncozoo.layers.forest import Forest
 from oncozoo.layers.tables import Columns
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows, thinned
+from oncozoo.learning.training import cross_fit, out_of_fold, stack
 from oncozoo.models.auto.network import Network
 from oncozoo.oracles.threads import side_by_side
-from oncozoo.rows import Rows, thinned
-from oncozoo.tabular import strongest
-from oncozoo.training import cross_fit, out_of_fold, stack
+from oncozoo.preprocessing.tabular import strongest
 
 FEWEST, MOST = 200, 2000  # features that a member sees, where a cohort has that many
 TREES, DEPTH, LEAVES = 50, 12, 256  # per inner fold

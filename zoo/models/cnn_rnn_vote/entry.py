@@ -7,15 +7,15 @@ import keras
 import numpy as np
 
 from oncozoo.entry import Entry, make_head
-from oncozoo.job import Job
 from oncozoo.layers.fusion import Part
 from oncozoo.layers.tables import Standardize
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
+from oncozoo.learning.training import cross_fit, out_of_fold, stack
 from oncozoo.models.cnn_rnn_vote.networks import CELLS, Classifier, Extractor
 from oncozoo.models.cnn_rnn_vote.selection import Selection, usual_count
 from oncozoo.oracles.batched import Batch, Plan
-from oncozoo.rows import Rows
-from oncozoo.tabular import join
-from oncozoo.training import cross_fit, out_of_fold, stack
+from oncozoo.preprocessing.tabular import join
 
 ORACLE = "evolution"  # the paper has none
 STARTS = 4  # tried until a classifier's output is not constant

@@ -7,6 +7,7 @@ import keras
 import keras_tuner
 import numpy as np
 
+from oncozoo.learning.sequences import InSteps, Singly, schedule
 from oncozoo.oracles.batched import (
     GRU,
     LSTM,
@@ -18,7 +19,6 @@ from oncozoo.oracles.batched import (
     Plan,
     Shape,
 )
-from oncozoo.sequences import InSteps, Singly, schedule
 
 CELLS = {"LSTM": LSTM, "GRU": GRU}
 CLINICAL = 50  # a table of more features than this is taken for omics

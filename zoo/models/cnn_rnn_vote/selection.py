@@ -8,13 +8,13 @@ from typing import Self
 import keras
 import numpy as np
 
-from oncozoo.imputation import nearest_genes
-from oncozoo.job import Job
 from oncozoo.layers.genes import Discretise, NeighbourFill
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 from oncozoo.models.cnn_rnn_vote.networks import CLINICAL
-from oncozoo.mrmr import levels, mrmr
-from oncozoo.rows import Rows
-from oncozoo.tabular import Features
+from oncozoo.preprocessing.imputation import nearest_genes
+from oncozoo.preprocessing.mrmr import levels, mrmr
+from oncozoo.preprocessing.tabular import Features
 
 COPY_NUMBER = re.compile(r"(?<![a-z])cn[av](?![a-z])|copy|gistic", re.IGNORECASE)
 

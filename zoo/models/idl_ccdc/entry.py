@@ -8,14 +8,15 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.entry import Entry, make_head
-from oncozoo.job import Job
 from oncozoo.layers.image_fuzzy import FuzzyFilter
+from oncozoo.learning.job import Job
+from oncozoo.learning.probe import Probe, epochs_for
+from oncozoo.learning.rows import Folds, Rows, thinned
+from oncozoo.learning.training import average, refit
 from oncozoo.models.idl_ccdc.vae import VAEClassifier
-from oncozoo.rows import Folds, Rows, thinned
-from oncozoo.training import average, refit
+from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.encoders import backbone_encoder, map_encoder
 from oncozoo.vision.fine_tuning import FIRST, TopBlocks
-from oncozoo.vision.probe import Probe, epochs_for, scaler
 from oncozoo.vision.training import extract, train
 
 

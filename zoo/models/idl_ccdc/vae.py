@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.layers.autoencoder import Autoencoder, autoencode, kernel_shapes
+from oncozoo.learning.probe import Logits
 from oncozoo.oracles.batched import (
     BatchedHyperModel,
     Dropout,
@@ -19,7 +20,6 @@ from oncozoo.oracles.batched import (
     glorot,
     per_candidate,
 )
-from oncozoo.vision.probe import Logits
 
 
 @dataclass(frozen=True)

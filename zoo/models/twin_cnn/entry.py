@@ -9,21 +9,22 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.branches import per_sample
 from oncozoo.datasets import InputError
 from oncozoo.entry import Entry, make_head
-from oncozoo.job import Job
 from oncozoo.layers.fusion import Fuse, Part
 from oncozoo.layers.image_clahe import CLAHE
 from oncozoo.layers.image_size import Grey, Square
 from oncozoo.layers.image_stain import Reinhard
 from oncozoo.layers.image_wavelet import Haar
+from oncozoo.learning.branches import per_sample
+from oncozoo.learning.job import Job
+from oncozoo.learning.probe import Probe, epochs_for
+from oncozoo.learning.rows import Rows, thinned
+from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.twin_cnn import fusion, rivals
 from oncozoo.models.twin_cnn.network import BLOCKS, Network, network
-from oncozoo.rows import Rows, thinned
-from oncozoo.training import average, cross_fit, refit
+from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.encoders import backbone_encoder, encoder, pixel_encoder
-from oncozoo.vision.probe import Probe, epochs_for, scaler
 from oncozoo.vision.training import extract, train
 
 _KINDS = {"choices": ("", "pretrained", "cnn")}

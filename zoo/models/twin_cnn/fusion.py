@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from oncozoo.branches import fusion_weights
 from oncozoo.datasets import InputError
-from oncozoo.job import Job
-from oncozoo.rows import Rows
+from oncozoo.learning.branches import fusion_weights
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 
 FINDINGS = ("normal", "benign", "malignant")
 FEWEST_PATIENTS = 10  # with fewer who have both modalities, the branches weigh the same

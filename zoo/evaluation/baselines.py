@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from oncozoo.linear import Ridge, tune
-from oncozoo.rows import Rows, never_together
-from oncozoo.tabular import Features
-from oncozoo.vision.probe import scaler
+from oncozoo.learning.linear import Ridge, tune
+from oncozoo.learning.rows import Rows, never_together
+from oncozoo.preprocessing.tabular import Features, scaler
 
 CHUNK = 64
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import keras_tuner
 import numpy as np
 
-from oncozoo.job import Job
 from oncozoo.layers.fusion import fuse
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 from oncozoo.oracles.batched import log_loss
-from oncozoo.rows import Rows
 
 
 def per_sample(rows: Rows, branch: Rows, values: np.ndarray) -> np.ndarray:

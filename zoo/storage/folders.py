@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from oncozoo.datasets.errors import InputError
-from oncozoo.stored import FORMAT, read_json, write_json
+from oncozoo.storage.json_files import FORMAT, read_json, write_json
 
 IDENTITY = "run.json"
 LOCK = ".lock"

@@ -9,13 +9,13 @@ import tensorflow as tf
 from oncozoo import models
 from oncozoo.datasets import Cohort, InputError
 from oncozoo.entry import Entry
-from oncozoo.inspection import outputs, tensors
-from oncozoo.job import Job
-from oncozoo.model import Model, describe_inputs, load
+from oncozoo.evaluation.settings import Settings
+from oncozoo.learning.inference import outputs, tensors
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 from oncozoo.oracles.batched import log_loss
-from oncozoo.rows import Rows
-from oncozoo.settings import Settings
-from oncozoo.stored import Location, model_folder
+from oncozoo.storage.model import Model, describe_inputs, load
+from oncozoo.storage.presets import Location, model_folder
 
 RATE, BATCH, MOST_EPOCHS, PATIENCE = 1e-3, 32, 40, 5
 

@@ -8,10 +8,10 @@ from itertools import repeat
 import numpy as np
 from scipy import linalg, optimize, special
 
+from oncozoo.learning.rows import Folds
+from oncozoo.learning.training import out_of_fold
 from oncozoo.oracles.batched import log_loss
 from oncozoo.oracles.threads import side_by_side
-from oncozoo.rows import Folds
-from oncozoo.training import out_of_fold
 
 MOST_COMPONENTS = 700
 SMOOTHING = 0.5  # imagined rows per class, which keep an absent class's intercept finite

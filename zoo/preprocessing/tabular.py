@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from oncozoo.datasets import Table
 from oncozoo.layers.tables import OneHotText, Standardize, plain, signed_log
-from oncozoo.rows import Rows
+from oncozoo.learning.rows import Rows
 
 CELLS = 2**22  # per chunk, which bounds the temporary arrays
 FEWEST_PATIENTS = 3  # a rarer category teaches nothing, and could identify a patient
@@ -112,6 +112,16 @@ class Features:
             return table.values
         text = tf.constant(table.text, tf.string, table.text.shape)
         return np.hstack([table.values, cls._encoder(categories)(text)])
+
+
+def scaler(features: np.ndarray, columns: np.ndarray | None = None) -> keras.Layer:
+    """The layer that picks these columns and standardises them. Dead channels give zero."""
+    columns = np.arange(features.shape[1]) if columns is None else columns
+    mean, deviation = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
+    # Below this a channel's spread is rounding error, which differs from machine to machine.
+    deviation[deviation < 1e-3 * np.abs(mean) + 1e-5] = np.inf
+    state = {"mean": mean[columns], "deviation": deviation[columns]}
+    return Standardize.holding({"columns": columns, "floor": np.zeros(len(columns)), **state})
 
 
 def join(parts: list[keras.KerasTensor]) -> keras.KerasTensor:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oncozoo.tabular import CELLS
+from oncozoo.preprocessing.tabular import CELLS
 
 NEIGHBOURS = 10
 FEWEST_SHARED = 5  # rows, below which a distance means nothing

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from oncozoo.job import Job
+from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Folds
 from oncozoo.oracles.batched import Batch, Plan, log_loss
-from oncozoo.rows import Folds
 
 
 def refit(

@@ -6,7 +6,6 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.layers.tables import Standardize
 from oncozoo.oracles.batched import BatchedHyperModel, Dense, Dropout, Plan
 
 _EPOCHS = 30
@@ -16,16 +15,6 @@ _FEWEST_ROWS, _MOST_ROWS = 3000, 30_000  # seen in training, counting each epoch
 def epochs_for(rows: int) -> int:
     """More passes over a small cohort, and fewer over many thousands of tiles."""
     return int(np.clip(np.clip(_EPOCHS * rows, _FEWEST_ROWS, _MOST_ROWS) // rows, 3, 100))
-
-
-def scaler(features: np.ndarray, columns: np.ndarray | None = None) -> keras.Layer:
-    """The layer that picks these columns and standardises them. Dead channels give zero."""
-    columns = np.arange(features.shape[1]) if columns is None else columns
-    mean, deviation = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
-    # Below this a channel's spread is rounding error, which differs from machine to machine.
-    deviation[deviation < 1e-3 * np.abs(mean) + 1e-5] = np.inf
-    state = {"mean": mean[columns], "deviation": deviation[columns]}
-    return Standardize.holding({"columns": columns, "floor": np.zeros(len(columns)), **state})
 
 
 class Probe(BatchedHyperModel):

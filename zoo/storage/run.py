@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import oncozoo
-from oncozoo.stored import read_json
+from oncozoo.storage.json_files import read_json
 
 if TYPE_CHECKING:
-    from oncozoo.model import Model
+    from oncozoo.storage.model import Model
 
 
 def span(score: dict[str, Any]) -> str:

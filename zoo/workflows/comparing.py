@@ -10,16 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncozoo import metrics, models, progress, sheets, significance
-from oncozoo.cluster import connect
+from oncozoo import models
 from oncozoo.datasets import Cohort, InputError, read
-from oncozoo.evaluation import Fold, Study, check, outer_folds, prepare, score_folds
-from oncozoo.folders import claim
+from oncozoo.evaluation import metrics, significance
+from oncozoo.evaluation.nested import Fold, Study, outer_folds
+from oncozoo.evaluation.settings import Settings, whole
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.report.comparison import render
-from oncozoo.run import embedded
-from oncozoo.settings import Settings, whole
-from oncozoo.stored import FORMAT, Location, read_json, write_json
+from oncozoo.storage import spreadsheets
+from oncozoo.storage.folders import claim
+from oncozoo.storage.json_files import FORMAT, read_json, write_json
+from oncozoo.storage.presets import Location
+from oncozoo.storage.run import embedded
+from oncozoo.workflows import progress
+from oncozoo.workflows.cluster import connect
+from oncozoo.workflows.stages import check, prepare, score_folds
 
 TESTED = {"validation_loss": "validation loss", "log_loss": "held-out loss"}
 
@@ -92,7 +97,7 @@ def compare(
             runs = {name: scored[i :: len(names)] for i, name in enumerate(names)}
             table, results = summarise(cohort, runs)
             results = {"format": FORMAT, **identity, "cohort": cohort.name, **results}
-            write_atomic(folder / "scores.csv", sheets.to_csv(table).encode())
+            write_atomic(folder / "scores.csv", spreadsheets.to_csv(table).encode())
             write_json(folder / "comparison.json", results)
             write_atomic(folder / "report.html", render(results, table).encode())
         shutil.rmtree(folder / "work", ignore_errors=True)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from oncozoo import metrics
 from oncozoo.datasets import Cohort
-from oncozoo.rows import never_together
+from oncozoo.evaluation import metrics
+from oncozoo.learning.rows import never_together
 
 Folds = Sequence[dict[str, Any]]
 

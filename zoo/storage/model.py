@@ -18,15 +18,17 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from oncozoo import scale, sheets
 from oncozoo.datasets import Cohort, Images, InputError, Table, read_inputs
 from oncozoo.datasets.modalities import Picture
-from oncozoo.inspection import tensors
 from oncozoo.layers.tables import Present
+from oncozoo.learning.inference import tensors
+from oncozoo.learning.rows import placeholder, table_arrays
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.rows import placeholder, table_arrays
-from oncozoo.stored import MANIFEST, Location, model_folder, read_json, write_json
-from oncozoo.tabular import join
+from oncozoo.preprocessing import drift
+from oncozoo.preprocessing.tabular import join
+from oncozoo.storage import spreadsheets
+from oncozoo.storage.json_files import read_json, write_json
+from oncozoo.storage.presets import MANIFEST, Location, model_folder
 
 WEIGHTS = "model.keras"
 IMAGES_PER_BATCH = 4
@@ -75,7 +77,7 @@ def describe_inputs(cohort: Cohort) -> dict[str, dict[str, Any]]:
             "kind": "table",
             "features": list(data.features),
             "text": list(data.text_features),
-            "scale": scale.profile(data),
+            "scale": drift.profile(data),
         }
         if isinstance(data, Table)
         else {"kind": "images"}
@@ -125,7 +127,9 @@ class Model:
         Features are matched by name. A sample's images and tiles are averaged.
         """
         cohort = self.read(data)
-        return sheets.predictions(self._probabilities(cohort), self.classes, sample=cohort.samples)
+        return spreadsheets.predictions(
+            self._probabilities(cohort), self.classes, sample=cohort.samples
+        )
 
     def read(self, data: Any) -> Cohort:
         """The data with this model's modalities and columns, checked to be on its scale."""
@@ -136,7 +140,7 @@ class Model:
         cohort = read_inputs(data, expected)
         for m, table in cohort.modalities.items():
             if isinstance(table, Table):
-                scale.check(m, table, self.inputs[m]["scale"])
+                drift.check(m, table, self.inputs[m]["scale"])
         return cohort
 
     def export(self, folder: Location) -> Path:

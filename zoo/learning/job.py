@@ -10,17 +10,17 @@ from typing import Any
 import keras_tuner
 import numpy as np
 
+from oncozoo.learning.rows import SEARCH_ROWS, Folds, Rows
 from oncozoo.oracles import ORACLES, Tuner
 from oncozoo.oracles.selection import select_features
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.rows import SEARCH_ROWS, Folds, Rows
 
 
 @dataclass
 class Record:
     """What the report shows of one fold's training. All of it is JSON."""
 
-    fits: int = 0  # networks trained; `search` and `oncozoo.training` count their own
+    fits: int = 0  # networks trained; `search` and `learning.training` count their own
     inner_folds: int = 0
     searches: list[dict[str, Any]] = field(default_factory=list)
     chosen: dict[str, list[str]] = field(default_factory=dict)  # feature names per modality

@@ -11,18 +11,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncozoo import models, progress, results, sheets
-from oncozoo.cluster import connect
+from oncozoo import models
 from oncozoo.datasets import CATALOG, Cohort, Table, read
-from oncozoo.evaluation import Fold, Study, check, outer_folds, prepare, score_folds
-from oncozoo.folders import claim
-from oncozoo.model import Model, assemble, describe_inputs
+from oncozoo.evaluation import results
+from oncozoo.evaluation.nested import Fold, Study, outer_folds
+from oncozoo.evaluation.settings import Settings
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.report import python_call, render
-from oncozoo.run import Run
-from oncozoo.settings import Settings
-from oncozoo.stored import FORMAT, Location, write_json
-from oncozoo.transfer import starting_from
+from oncozoo.storage import spreadsheets
+from oncozoo.storage.folders import claim
+from oncozoo.storage.json_files import FORMAT, write_json
+from oncozoo.storage.model import Model, assemble, describe_inputs
+from oncozoo.storage.presets import Location
+from oncozoo.storage.run import Run
+from oncozoo.workflows import progress
+from oncozoo.workflows.cluster import connect
+from oncozoo.workflows.stages import check, prepare, score_folds
+from oncozoo.workflows.transfer import starting_from
 
 OUTPUTS = ("model/manifest.json", "serving/1", "predictions.csv", "metrics.json", "report.html")
 PACKAGES = ("oncozoo", "tensorflow", "keras", "keras-tuner", "numpy")
@@ -133,7 +138,7 @@ def write_outputs(
     fold_of = np.empty(len(cohort), int)
     for k, fold in enumerate(scored):
         fold_of[fold["held"]] = k
-    table = sheets.predictions(
+    table = spreadsheets.predictions(
         results.probabilities(scored),
         cohort.classes,
         sample=cohort.samples,
@@ -141,16 +146,16 @@ def write_outputs(
         fold=fold_of,
         label=np.array(cohort.classes, object)[cohort.labels],
     )
-    write_atomic(folder / "predictions.csv", sheets.to_csv(table).encode())
+    write_atomic(folder / "predictions.csv", spreadsheets.to_csv(table).encode())
     parts = [
-        sheets.predictions(
+        spreadsheets.predictions(
             p, cohort.classes, part=np.full(len(p), name), sample=cohort.samples[has]
         )
         for name, (has, p) in results.parts(scored).items()
     ]
     if parts:
         write_atomic(
-            folder / "parts.csv", sheets.to_csv(pd.concat(parts, ignore_index=True)).encode()
+            folder / "parts.csv", spreadsheets.to_csv(pd.concat(parts, ignore_index=True)).encode()
         )
     fits = sum(record["fits"] for record in [*details["folds"], details["final"]])
     scores = {**results.score(cohort, scored), "fits": fits}

@@ -1,0 +1,1 @@
+"""Scores on held-out patients: nested folds, baselines, intervals and verdicts."""

@@ -1,0 +1,1 @@
+"""What an entry is given: its rows, its job, and ways to train networks and linear models."""

@@ -1,0 +1,1 @@
+"""What is on disk: models, run folders, presets and tables of predictions."""

@@ -1,0 +1,1 @@
+"""The verbs: check, train, fit and compare."""
