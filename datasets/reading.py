@@ -17,7 +17,7 @@ from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.features import Choice, choose
 from oncozoo.datasets.formats.grid import Grid, shared_memory_pool
 from oncozoo.datasets.ids import Ids, same_sample, strings
-from oncozoo.datasets.images import merge_identical
+from oncozoo.datasets.images import copies, merge_groups
 from oncozoo.datasets.join import join, known_keys, patient_groups, settle
 from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.sheet import Sheet, make_sheet
@@ -131,7 +131,7 @@ def read(
         modalities[part.modality], lines = _modality(part, rows[kept], codes, found, drop, keep)
         notes += lines
         if isinstance(made := modalities[part.modality], Images):
-            groups = merge_identical(groups, made)
+            groups = merge_groups(groups, copies(made))
     credited = [part.cohort for part in parts if part.cohort]
     cohort = Cohort(
         modalities,

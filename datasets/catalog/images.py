@@ -12,9 +12,9 @@ import pandas as pd
 from oncozoo.datasets.catalog.record import Record, Source
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.images import mias
+from oncozoo.datasets.images import copies, mias
 from oncozoo.datasets.images.folder import ImageFolder, read_images
-from oncozoo.datasets.images.patients import BREAKHIS, merge_identical
+from oncozoo.datasets.images.patients import BREAKHIS, merge_groups
 from oncozoo.datasets.modalities import Images, Picture
 
 Row = tuple[str, str, str, Picture]  # sample, patient, class, picture
@@ -33,7 +33,7 @@ def _cohort(modality: str, rows: Sequence[Row], classes: tuple[str, ...], *notes
     return Cohort(
         {modality: images},
         np.array(samples, object),
-        merge_identical(patients, images),
+        merge_groups(patients, copies(images)),
         np.array([classes.index(label) for label in labels]),
         classes,
         notes=notes,

@@ -1,7 +1,8 @@
 """Folders of images, DICOM files and whole slides, read without TensorFlow."""
 
+from oncozoo.datasets.images.duplicates import copies
 from oncozoo.datasets.images.folder import ImageFolder, is_image_source, read_images
-from oncozoo.datasets.images.patients import merge_identical
+from oncozoo.datasets.images.patients import merge_groups
 from oncozoo.datasets.images.pictures import DicomFile, Encoded, ImageFile, Patch
 from oncozoo.datasets.images.slides import Slide
 
@@ -12,7 +13,8 @@ __all__ = [
     "ImageFolder",
     "Patch",
     "Slide",
+    "copies",
     "is_image_source",
-    "merge_identical",
+    "merge_groups",
     "read_images",
 ]

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oncozoo.datasets.images.pictures import Still
-from oncozoo.datasets.modalities import Images
-
 BREAKHIS = re.compile(r"SOB_([BM])_([A-Z]+)[-_](\d+-\d+)[A-Z]*-\d+-\d+", re.IGNORECASE)
 _TCGA = re.compile(r"TCGA-[A-Z0-9]{2}-[A-Z0-9]{4}", re.IGNORECASE)
 _MIAS = re.compile(r"mdb(\d{3})", re.IGNORECASE)
@@ -25,23 +22,16 @@ def patient_in(name: str) -> str | None:
     return match[1] if (match := _DDSM.search(name)) else None
 
 
-def merge_identical(groups: Sequence[str] | np.ndarray, images: Images) -> np.ndarray:
-    """Groups joined wherever they share an image, each under the first of its names.
+def merge_groups(groups: Sequence[str] | np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Each sample's group once the two groups of each pair of samples are one.
 
-    Images of one plain colour join nobody: they tell nothing, and any patient may have one.
+    A merged group takes the first of its names in alphabetical order.
     """
-    parent = {group: group for group in groups}
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    def root(group: str) -> str:
-        while parent[group] != group:
-            parent[group] = parent[parent[group]]
-            group = parent[group]
-        return group
-
-    first: dict[str, str] = {}
-    for group, pictures in zip(groups, images.pictures, strict=True):
-        for picture in pictures:
-            if not (isinstance(picture, Still) and picture.blank):
-                low, high = sorted([root(group), root(first.setdefault(picture.digest(), group))])
-                parent[high] = low
-    return np.array([root(group) for group in groups], object)
+    names, codes = np.unique(np.array(groups, object), return_inverse=True)
+    links = coo_array((np.ones(len(pairs)), tuple(codes[pairs].T)), (len(names),) * 2)
+    _, components = connected_components(links, directed=False)
+    _, firsts = np.unique(components, return_index=True)
+    return names[firsts[components[codes]]]

@@ -1,6 +1,5 @@
 """Single images that satisfy `Picture`: a file, a DICOM file, a patch, bytes in memory."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,13 +12,14 @@ from PIL import Image
 
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import dicom, pixels
+from oncozoo.datasets.images.summary import Summary, summarise
 from oncozoo.datasets.modalities import Tile
 
 T = TypeVar("T")
 
 
 @contextmanager
-def reading(place: object) -> Iterator[None]:
+def reading(file: object) -> Iterator[None]:
     """Names the file in whatever a decoder raises, which for a damaged file can be anything."""
     try:
         yield
@@ -27,11 +27,11 @@ def reading(place: object) -> Iterator[None]:
         raise
     except Exception as error:
         cause = str(error).rstrip(".") or type(error).__name__
-        raise InputError(f"{place} cannot be read: {cause}. Replace or remove it.") from error
+        raise InputError(f"{file} cannot be read: {cause}. Replace or remove it.") from error
 
 
 def remembered(method: Callable[[Any], T]) -> Callable[[Any], T]:
-    """Computes once for each picture. Python 3.11's `cached_property` would let one thread in."""
+    """Computes once per picture. Python 3.11's `cached_property` locks out other threads."""
     key = f"_{method.__name__}_result"
 
     @wraps(method)
@@ -57,20 +57,12 @@ class Still(ABC):
         return map(Tile, self.tiles())
 
     def digest(self) -> str:
-        return self._summary()[0]
-
-    @property
-    def blank(self) -> bool:
-        """Whether every pixel has the same colour."""
-        return self._summary()[1]
+        return self.summary().digest
 
     @remembered
-    def _summary(self) -> tuple[str, bool]:
-        image = self.image()
-        raw = (image if image.mode == "RGB" else image.convert("RGB")).tobytes()
-        digest = hashlib.sha256(raw)
-        digest.update(repr(image.size).encode())
-        return digest.hexdigest(), raw.startswith(memoryview(raw)[3:])
+    def summary(self) -> Summary:
+        """What is kept from decoding the picture once."""
+        return summarise(self.image())
 
 
 @dataclass(frozen=True)

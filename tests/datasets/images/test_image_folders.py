@@ -1,13 +1,11 @@
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from image_tools import encoded, noise, write
-from scipy.sparse.csgraph import connected_components
+from image_tools import noise, write
 
-from oncozoo.datasets import Images, InputError
-from oncozoo.datasets.images import Encoded, is_image_source, merge_identical, read_images
+from oncozoo.datasets import InputError
+from oncozoo.datasets.images import is_image_source, read_images
 
 
 def folder(root, *names):
@@ -88,26 +86,6 @@ def test_nothing_to_read(tmp_path):
 def test_a_loop_of_links_ends(tmp_path):
     (tmp_path / "again").symlink_to(tmp_path)
     assert folder(tmp_path, "a.png").ids == ("a",)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_groups_that_share_pixels_merge(seed):
-    rng = np.random.default_rng(seed)
-    groups, content = rng.integers(20, size=30), rng.integers(40, size=30)
-    formats = rng.choice(["PNG", "BMP", "TIFF"], 30)
-    pictures = [
-        Encoded(encoded(noise(4, 4, seed=c), f)) for c, f in zip(content, formats, strict=True)
-    ]
-    merged = merge_identical(groups.astype(str), Images(tuple((p,) for p in pictures)))
-    _, expected = connected_components((groups[:, None] == groups) | (content[:, None] == content))
-    np.testing.assert_array_equal(merged[:, None] == merged, expected[:, None] == expected)
-
-
-def test_blank_images_join_nobody():
-    blank = Encoded(encoded(np.full((4, 4, 3), (250, 240, 245), np.uint8)))
-    assert merge_identical(["a", "b", "c"], Images(((blank,), (blank,), ()))).tolist() == list(
-        "abc"
-    )
 
 
 def test_reading_needs_no_tensorflow():

@@ -1,0 +1,101 @@
+"""Samples that hold the same picture, as it is or re-encoded, resized, flipped or turned."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oncozoo.datasets.images.pictures import Still
+from oncozoo.datasets.modalities import Images
+
+# Contrast is capped at this many grey levels, so that a frame or an outline that all images share
+# counts no more than the texture inside it.
+_CONTRAST_CAP = 3.0
+# Below this root mean square, in grey levels, the detail is mostly rounding, as on bare glass.
+_LEAST_DETAIL = 0.5
+# The cosine between the details of two copies. docs/images.md has the measurements behind it.
+_SAME_DETAIL = 0.88
+# Signatures only choose the pairs to compare, so their bar is one that every copy passes.
+_SAME_SIGNATURE = 0.93
+_FREQUENCIES = slice(2, 10)  # 8 by 8 of the cosine transform; the lowest two hold little detail
+_BLOCK_CELLS = 2**24  # similarities held at a time: 64 MB
+
+
+def copies(images: Images) -> np.ndarray:
+    """Pairs of samples that share an identical or nearly identical picture.
+
+    Blank pictures join nobody, since any patient may have one. Slides are compared by their
+    bytes only. Samples that share the very same picture are each paired with the first of them.
+
+    Args:
+        images: Each sample's pictures.
+
+    Returns:
+        Positions of samples, of shape (pairs, 2), sorted, with the lower position first.
+
+    Example:
+        >>> from PIL import Image
+        >>> from oncozoo.datasets.images import Encoded, pixels
+        >>> first, second = np.random.default_rng(0).integers(0, 256, (2, 40, 40), np.uint8)
+        >>> files = [pixels.to_bytes(Image.fromarray(x)) for x in (first, second, first.T)]
+        >>> copies(Images(tuple((Encoded(file),) for file in files))).tolist()
+        [[0, 2]]
+    """
+    first_holder: dict[str, int] = {}
+    pairs, holders, thumbnails = [], [], []
+    for sample, pictures in enumerate(images.pictures):
+        for picture in pictures:
+            summary = picture.summary() if isinstance(picture, Still) else None
+            if summary and summary.blank:
+                continue
+            if (digest := picture.digest()) in first_holder:
+                pairs.append((first_holder[digest], sample))
+                continue
+            first_holder[digest] = sample
+            if summary:
+                holders.append(sample)
+                thumbnails.append(summary.thumbnail)
+    if thumbnails:
+        pairs += [(holders[i], holders[j]) for i, j in _similar(_details(np.stack(thumbnails)))]
+    return np.array(sorted({(i, j) for i, j in pairs if i != j}), int).reshape(-1, 2)
+
+
+def _details(thumbnails: np.ndarray) -> np.ndarray:
+    """Each pixel less the mean of its four neighbours, at unit length; zeros for a flat image."""
+    grey = thumbnails.astype(np.float32)
+    neighbours = grey[:, :-2, 1:-1] + grey[:, 2:, 1:-1] + grey[:, 1:-1, :-2] + grey[:, 1:-1, 2:]
+    details = np.clip(grey[:, 1:-1, 1:-1] - neighbours / 4, -_CONTRAST_CAP, _CONTRAST_CAP)
+    lengths = np.linalg.norm(details, axis=(1, 2), keepdims=True)
+    lengths[lengths < _LEAST_DETAIL * details.shape[1]] = np.inf
+    return details / lengths
+
+
+def _signatures(details: np.ndarray) -> np.ndarray:
+    """Short unit vectors that no flip or quarter turn changes.
+
+    A flip changes only signs in the cosine transform, and a turn also transposes it.
+    """
+    from scipy.fft import dctn
+
+    strengths = np.abs(dctn(details, axes=(1, 2), norm="ortho")[:, _FREQUENCIES, _FREQUENCIES])
+    transposed = strengths.transpose(0, 2, 1)
+    ordered = np.triu(np.maximum(strengths, transposed)) + np.tril(
+        np.minimum(strengths, transposed), -1
+    )
+    signatures = ordered.reshape(len(details), -1)
+    return signatures / np.maximum(np.linalg.norm(signatures, axis=1, keepdims=True), 1e-9)
+
+
+def _similar(details: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Pairs (i, j), with i < j, whose details agree in one of the eight orientations."""
+    signatures, flat = _signatures(details), details.reshape(len(details), -1)
+    step = max(1, _BLOCK_CELLS // len(details))
+    for start in range(0, len(details), step):
+        close = signatures[start : start + step] @ signatures[start:].T >= _SAME_SIGNATURE
+        for row in np.flatnonzero(np.count_nonzero(close, axis=1) > 1):
+            i = start + int(row)
+            later = i + 1 + np.flatnonzero(close[row, row + 1 :])
+            turns = [
+                np.rot90(side, k).ravel() for side in (details[i], details[i].T) for k in range(4)
+            ]
+            agreement = (flat[later] @ np.transpose(turns)).max(axis=1)
+            yield from ((i, int(j)) for j in later[agreement >= _SAME_DETAIL])
