@@ -25,6 +25,7 @@ from measuring import markdown, seconds  # noqa: E402
 from oncozoo import datasets, oracles  # noqa: E402
 from oncozoo.datasets.catalog.fetch import fetch  # noqa: E402
 from oncozoo.datasets.images import ImageFolder, read_images  # noqa: E402
+from oncozoo.layers.image_moments import StageMoments  # noqa: E402
 from oncozoo.layers.image_size import Square  # noqa: E402
 from oncozoo.learning.probe import Probe  # noqa: E402
 from oncozoo.models.twin_cnn.network import network  # noqa: E402
@@ -34,7 +35,6 @@ from oncozoo.vision.cache import encode  # noqa: E402
 from oncozoo.vision.encoders import encoder, pixel_encoder  # noqa: E402
 from oncozoo.vision.fine_tuning import TopBlocks  # noqa: E402
 from oncozoo.vision.pipeline import batches  # noqa: E402
-from oncozoo.vision.pooling import StageMoments  # noqa: E402
 
 SIZE, BATCH, EPOCHS, TRIALS = 224, 32, 5, 20
 OBJECTIVE = keras_tuner.Objective("val_loss", "min")

@@ -21,6 +21,7 @@ import keras_tuner  # noqa: E402
 import tensorflow as tf  # noqa: E402
 from tensorflow.python.framework.kernels import get_registered_kernels_for_op  # noqa: E402
 
+from oncozoo.layers.image_moments import StageMoments  # noqa: E402
 from oncozoo.learning.job import Job  # noqa: E402
 from oncozoo.learning.sequences import InSteps  # noqa: E402
 from oncozoo.models.alo_fusion.images import ImageNetwork  # noqa: E402
@@ -40,7 +41,6 @@ from oncozoo.oracles.batched.graph import graphs  # noqa: E402
 from oncozoo.serving import request  # noqa: E402
 from oncozoo.vision import acceleration, training  # noqa: E402
 from oncozoo.vision.fine_tuning import TopBlocks  # noqa: E402
-from oncozoo.vision.pooling import StageMoments  # noqa: E402
 
 KIND, FOLDER = sys.argv[1], Path(sys.argv[2])
 PLANS = [

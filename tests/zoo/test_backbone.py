@@ -9,7 +9,7 @@ from image_tools import encoded, tissue
 from safetensors.numpy import save_file
 
 from oncozoo.datasets import InputError
-from oncozoo.vision import weights
+from oncozoo.layers import efficientnet_weights as weights
 from oncozoo.vision.backbone import Backbone, by_reference
 from oncozoo.vision.encoders import backbone_encoder
 
@@ -54,8 +54,8 @@ def keras_efficientnet(tensors):
             continue
         if not (name := ends.get(layer.name)):
             stage, letter, part = re.fullmatch(r"block(\d)(\w)_(.*)", layer.name).groups()
-            own = (first if stage == "1" else later).get(part, part.replace("se_", "se.conv_"))
-            name = f"blocks.{int(stage) - 1}.{'abcd'.index(letter)}.{own}"
+            timm = (first if stage == "1" else later).get(part, part.replace("se_", "se.conv_"))
+            name = f"blocks.{int(stage) - 1}.{'abcd'.index(letter)}.{timm}"
         parts = ["weight", "bias", "running_mean", "running_var"][: len(layer.weights)]
         values = [tensors[f"{name}.{part}"] for part in parts]
         if values[0].ndim == 4:
@@ -96,9 +96,15 @@ def test_changed_weights_are_saved_even_by_reference(tmp_path):
     )
 
 
-def test_a_copy_from_its_config_has_the_weights():
+def test_a_copy_from_its_config_fetches_nothing_until_asked(monkeypatch):
     layer = Backbone(0, 2)
-    np.testing.assert_array_equal(Backbone.from_config(layer.get_config())(PIXELS), layer(PIXELS))
+    with monkeypatch.context() as patch:
+        go_offline(patch)
+        copy = Backbone.from_config(layer.get_config())
+        with pytest.raises(ValueError, match="has no weights yet"):
+            copy(PIXELS)
+    copy.load_pretrained()
+    np.testing.assert_array_equal(copy(PIXELS), layer(PIXELS))
 
 
 def test_a_local_file_and_never_random_weights(tmp_path, monkeypatch, tensors):

@@ -1,4 +1,6 @@
-import os
+import random
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import keras
@@ -8,8 +10,11 @@ from image_tools import encoded, noise
 
 from oncozoo.datasets import Images, InputError
 from oncozoo.layers.image_clahe import CLAHE
+from oncozoo.oracles.seeding import seeded
 from oncozoo.vision import cache
+from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.encoders import pixel_encoder
+from oncozoo.vision.fingerprint import fingerprint
 from oncozoo.vision.pipeline import batches
 from oncozoo.vision.store import Store
 
@@ -19,7 +24,7 @@ TILES = noise(6, 8, 8, 3)
 @dataclass
 class Counted:
     name: str
-    own: list
+    pixels: list
     reads: list = field(default_factory=list)
 
     def digest(self):
@@ -27,14 +32,14 @@ class Counted:
 
     def tiles(self):
         self.reads.append(1)
-        for tile in self.own:
+        for tile in self.pixels:
             if isinstance(tile, Exception):
                 raise tile
             yield tile if isinstance(tile, bytes) else encoded(tile)
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
+def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ONCOZOO_CACHE", str(tmp_path))
 
 
@@ -50,11 +55,11 @@ def test_rows_are_in_order_and_each_picture_is_read_once(tmp_path, monkeypatch):
         assert owners.tolist() == [0, 0, 0, 0, 0, 2, 2]
     assert [len(picture.reads) for picture in (slide, a, b)] == [1, 1, 1]
 
-    cut, changed, emptied = (tmp_path / "features").iterdir()
-    cut.write_bytes(cut.read_bytes()[:-1])
-    changed.write_bytes(changed.read_bytes()[:-2] + b"no")
-    emptied.write_bytes(b"")
+    with closing(sqlite3.connect(tmp_path / "features" / "cache.db")) as database, database:
+        for row, damaged in enumerate([b"", b"cut", bytes(4 + TILES[0].nbytes)], 1):
+            database.execute("UPDATE Cache SET value = ? WHERE rowid = ?", (damaged, row))
     np.testing.assert_array_equal(cache.encode(pixel_encoder(8), images)[0], values)
+    assert [len(picture.reads) for picture in (slide, a, b)] == [2, 2, 2]
 
 
 def test_no_pictures_give_no_rows():
@@ -71,8 +76,8 @@ def test_the_key_covers_settings_and_weights():
 
     encoders = [pixel_encoder(8), pixel_encoder(9), scaled(0), scaled(1)]
     encoders += [pixel_encoder(8, filters=[CLAHE(clip)]) for clip in (2, 3)]
-    assert len(set(map(cache.fingerprint, encoders))) == 6
-    assert cache.fingerprint(scaled(1)) == cache.fingerprint(encoders[3])
+    assert len(set(map(fingerprint, encoders))) == 6
+    assert fingerprint(scaled(1)) == fingerprint(encoders[3])
 
 
 @pytest.mark.parametrize("fault", [encoded(TILES[1])[:60], InputError("bad.svs is damaged")])
@@ -83,15 +88,44 @@ def test_a_bad_picture_is_named_and_not_kept(fault):
             cache.encode(pixel_encoder(8), images)
 
 
+def test_the_key_follows_what_a_layer_computes_and_not_where_its_code_lies():
+    def key(gain, module):
+        class Gain(keras.layers.Layer):
+            def call(self, images):
+                return images * gain
+
+        Gain.__module__ = module
+        return fingerprint(pixel_encoder(8, filters=[Gain()]))
+
+    assert key(0.5, "here") == key(0.5, "moved") != key(0.6, "here")
+
+
 def test_the_store_drops_what_was_unused_for_longest(tmp_path):
-    store = Store(tmp_path, 20_000)
-    for i in range(60):
-        store.put(str(i), np.full(100, i))
-        os.utime(tmp_path / str(i), (i, i))
-        assert store.get("0").tolist() == [0] * 100
-        assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 20_000
-    assert store.get("1") is None
-    assert store.get("59")[0] == 59
+    bound, entry = 4_000_000, bytes(50_000)
+    with closing(Store(tmp_path, bound)) as store:
+        for i in range(200):
+            store.put(str(i), entry)
+            assert store.get("0") == entry
+            assert sum(path.stat().st_size for path in tmp_path.rglob("*.val")) <= bound
+        assert (store.get("1"), store.get("199")) == (None, entry)
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) <= bound
+
+
+def test_seeded_work_repeats_and_leaves_the_callers_global_state():
+    def initial_kernel():
+        with seeded(3):
+            model = accelerated(
+                lambda: keras.Sequential([keras.Input((3,)), keras.layers.Dense(2)])
+            )
+        return model.get_weights()[0]
+
+    def global_state():
+        return random.getstate(), np.random.get_state(), keras.config.dtype_policy().name
+
+    before, kernel = global_state(), initial_kernel()
+    np.testing.assert_equal(global_state(), before)
+    random.random()
+    np.testing.assert_array_equal(initial_kernel(), kernel)
 
 
 def test_a_cache_that_cannot_be_written_is_skipped(tmp_path):
@@ -119,12 +153,12 @@ def test_batches_for_scoring_are_as_given():
 
 
 def test_training_batches_are_shuffled_turned_and_repeatable():
-    found, turns = passes(20, seed=1, augment=True), set()
-    for x, y, _ in found:
+    epochs, turns = passes(20, seed=1, augment=True), set()
+    for x, y, _ in epochs:
         assert sorted(y) == [0, 2, 3, 5]
         for image, i in zip(x, y, strict=True):
             views = [np.rot90(side, k) for side in (TILES[i], TILES[i, ::-1]) for k in range(4)]
             turns.add([np.array_equal(image, view) for view in views].index(True))
     assert len(turns) == 8
-    assert len({tuple(y) for _, y, _ in found}) > 5
-    np.testing.assert_equal(passes(2, seed=1, augment=True), found[:2])
+    assert len({tuple(y) for _, y, _ in epochs}) > 5
+    np.testing.assert_equal(passes(2, seed=1, augment=True), epochs[:2])

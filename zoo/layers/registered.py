@@ -7,4 +7,3 @@ from oncozoo import layers
 
 for module in pkgutil.iter_modules(layers.__path__, f"{layers.__name__}."):
     importlib.import_module(module.name)
-importlib.import_module("oncozoo.vision.pooling")

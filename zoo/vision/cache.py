@@ -1,107 +1,117 @@
 """Apply an encoder to a cohort's images, each once: later runs read the result from disk."""
 
-import hashlib
-import json
+import math
 import os
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from contextlib import closing
 from itertools import groupby, islice
 from operator import itemgetter
-from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from oncozoo import layers
-from oncozoo.datasets import images as readers
 from oncozoo.datasets.catalog.fetch import cache_folder
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.modalities import Images, Picture
 from oncozoo.layers.image_decode import decode
+from oncozoo.oracles.threads import CORES
+from oncozoo.vision.fingerprint import fingerprint
 from oncozoo.vision.store import Store
 
-IN_MEMORY = 512 * 2**20  # larger results are mapped from a temporary file
-_LARGEST_KEPT = 64 * 2**20
-_CPU_BATCH, _GPU_BATCH = 4, 16
+IN_MEMORY = 512 * 2**20  # bytes; larger results are mapped from a temporary file
+_SPOOL_IN_MEMORY = 16 * 2**20  # bytes; enough for the features of 2,700 tiles
+_CPU_BATCH, _GPU_BATCH = 4, 16  # tiles; small batches keep every core busy to the end
+_MOST_PARALLEL_BATCHES = 16  # each holds decoded images, so this bounds the memory
 
 
-def encode(
-    encoder: keras.Model, images: Images, *, keep: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
-    """The encoder's output for each tile, and the position of each tile's sample, in order.
+def encode(encoder: keras.Model, images: Images) -> tuple[np.ndarray, np.ndarray]:
+    """Applies an encoder to every tile, through the feature cache.
 
-    A sample without pictures has no rows. With `keep=False` nothing is added to the cache.
+    Args:
+        encoder: A frozen model from image bytes to one array.
+        images: Each sample's pictures. A sample without pictures gets no rows.
+
+    Returns:
+        The encoder's output for each tile, and the position of each tile's sample, in order.
+
+    Example:
+        >>> import io
+        >>> from PIL import Image
+        >>> from oncozoo.datasets.images import Encoded
+        >>> from oncozoo.vision.encoders import pixel_encoder
+        >>> Image.new("RGB", (32, 32), "pink").save(png := io.BytesIO(), "PNG")
+        >>> values, samples = encode(pixel_encoder(8), Images(((), (Encoded(png.getvalue()),))))
+        >>> values.shape, samples.tolist()
+        ((1, 8, 8, 3), [1])
     """
-    store = Store(cache_folder() / "features")
-    salt = fingerprint(encoder)
+    encoder_hash = fingerprint(encoder)
     listed = [
-        (owner, hashlib.sha256((salt + picture.digest()).encode()).hexdigest(), picture)
-        for owner, own in enumerate(images.pictures)
-        for picture in own
+        (sample, f"{encoder_hash}-{picture.digest()}", picture)
+        for sample, pictures in enumerate(images.pictures)
+        for picture in pictures
     ]
     shape, dtype = tuple(encoder.output.shape[1:]), np.dtype(encoder.output.dtype)
-    with tempfile.SpooledTemporaryFile(16 * 2**20) as spool:
-        spans: dict[str, range] = {}  # each picture's rows in the spool
-        width = int(np.prod(shape)) * dtype.itemsize
+    tile_bytes = math.prod(shape) * dtype.itemsize
+    # The number of tiles is known only once every slide is read, so results wait in a spool.
+    with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
+        spans = _fill_spool(spool, encoder, {key: picture for _, key, picture in listed})
+        counts = [len(spans.get(key, ())) // tile_bytes for _, key, _ in listed]
+        values, first = _allocate((sum(counts), *shape), dtype), 0
+        for (_, key, _), count in zip(listed, counts, strict=True):
+            if count:
+                spool.seek(spans[key].start)
+                spool.readinto(values[first : first + count].data.cast("B"))
+                first += count
+    return values, np.repeat(np.array([sample for sample, _, _ in listed], np.int64), counts)
 
-        def add(key: str, rows: Any) -> None:
-            start = spool.seek(0, 2) // width
-            for row in rows:
-                spool.write(np.ascontiguousarray(row).data)
-            spans[key] = range(start, spool.tell() // width)
 
-        def read(rows: range) -> np.ndarray:
-            spool.seek(rows.start * width)
-            return np.frombuffer(spool.read(len(rows) * width), dtype).reshape(-1, *shape)
-
-        missing = {}
-        for key, picture in {key: picture for _, key, picture in listed}.items():
-            if (known := store.get(key)) is None:
+def _fill_spool(
+    spool: tempfile.SpooledTemporaryFile, encoder: keras.Model, pictures: Mapping[str, Picture]
+) -> dict[str, range]:
+    """Writes each picture's results, cached or new. Returns where its bytes lie, by key."""
+    spans, missing = {}, {}
+    with closing(Store(cache_folder() / "features")) as store:
+        for key, picture in pictures.items():
+            if (cached := store.get(key)) is None:
                 missing[key] = picture
             else:
-                add(key, known)
-        for key, rows in _encoded(encoder, missing):
-            add(key, rows)
-            if keep and len(spans[key]) * width <= _LARGEST_KEPT:
-                store.put(key, read(spans[key]))
-
-        places = [row for _, key, _ in listed for row in spans[key]]
-        values = _empty((len(places), *shape), dtype)
-        for i, place in enumerate(places):
-            spool.seek(place * width)
-            spool.readinto(values[i : i + 1].data.cast("B"))
-    return values, np.array([owner for owner, key, _ in listed for _ in spans[key]], np.int64)
-
-
-def fingerprint(encoder: keras.Model) -> str:
-    """A hash of what the encoder computes: its layers, its weights and the code behind them."""
-    config = json.loads(json.dumps(keras.saving.serialize_keras_object(encoder)))
-    digest = hashlib.sha256(json.dumps([_code(), _unnamed(config)], sort_keys=True).encode())
-    for weight in encoder.get_weights():
-        digest.update(weight.tobytes())
-    return digest.hexdigest()
+                start = spool.tell()
+                spans[key] = range(start, start + spool.write(cached))
+        for key, tiles in _encode_pictures(encoder, missing):
+            start = spool.seek(0, os.SEEK_END)
+            for tile in tiles:
+                spool.write(np.ascontiguousarray(tile).data)
+            spans[key] = range(start, spool.tell())
+            if len(spans[key]) <= store.largest_entry:
+                spool.seek(start)
+                store.put(key, spool.read())
+    return spans
 
 
-def _encoded(encoder: keras.Model, pictures: Mapping[str, Picture]) -> Iterator[tuple[str, Any]]:
-    """Each picture's key, with an iterator over its rows."""
+def _encode_pictures(
+    encoder: keras.Model, pictures: Mapping[str, Picture]
+) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+    """Each picture's key, with an iterator over the results for its tiles."""
     if pictures:
         keys = list(pictures)
-        groups = groupby(_rows(encoder, list(pictures.values())), itemgetter(0))
-        for i, rows in tqdm(groups, "Images", len(keys), leave=False, unit="image", disable=None):
-            yield keys[i], map(itemgetter(1), rows)
+        groups = groupby(_encode_tiles(encoder, list(pictures.values())), itemgetter(0))
+        for i, tiles in tqdm(groups, "Images", len(keys), leave=False, unit="image", disable=None):
+            yield keys[i], map(itemgetter(1), tiles)
 
 
-def _rows(encoder: keras.Model, pictures: Sequence[Picture]) -> Iterator[tuple[int, np.ndarray]]:
-    """Python reads the files, while tf.data decodes and encodes tiles on each core."""
+def _encode_tiles(
+    encoder: keras.Model, pictures: Sequence[Picture]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each tile's picture and result. Python reads files while tf.data encodes on every core."""
+    has_gpu = bool(tf.config.get_visible_devices("GPU"))
     pending: deque[tuple[int, bytes]] = deque()
     failures: list[Exception] = []
 
-    def tiles() -> Iterator[bytes]:
+    def read_tiles() -> Iterator[bytes]:
         try:
             for i, picture in enumerate(pictures):
                 for tile in picture.tiles():
@@ -110,72 +120,40 @@ def _rows(encoder: keras.Model, pictures: Sequence[Picture]) -> Iterator[tuple[i
         except Exception as error:  # tf.data would log it and hide its type
             failures.append(error)
 
-    def bundles() -> Iterator[np.ndarray]:
-        stream = tiles()
-        while bundle := list(islice(stream, _GPU_BATCH if gpu else _CPU_BATCH)):
-            yield np.array(bundle, object)
+    def read_batches() -> Iterator[np.ndarray]:
+        tiles = read_tiles()
+        while batch := list(islice(tiles, _GPU_BATCH if has_gpu else _CPU_BATCH)):
+            yield np.array(batch, object)
 
-    gpu = tf.config.get_visible_devices("GPU")
-    data = tf.data.Dataset.from_generator(
-        bundles, output_signature=tf.TensorSpec([None], tf.string)
-    )
-    data = data.prefetch(2)
-    if gpu:  # tf.data would keep the encoder off it
-        apply = tf.function(encoder, [tf.TensorSpec([None], tf.string)], autograph=False)
-        batches = map(apply, data)
+    signature = tf.TensorSpec([None], tf.string)
+    data = tf.data.Dataset.from_generator(read_batches, output_signature=signature).prefetch(2)
+    if has_gpu:  # tf.data would run the encoder on the CPU
+        results = map(tf.function(encoder, [signature], autograph=False), data)
     else:
         apply = tf.autograph.experimental.do_not_convert(lambda tiles: encoder(tiles))
-        batches = data.map(apply, num_parallel_calls=min(16, _cores() + 1)).prefetch(2)
+        cores = tf.config.threading.get_inter_op_parallelism_threads() or CORES
+        parallel_batches = min(_MOST_PARALLEL_BATCHES, cores + 1)
+        results = data.map(apply, num_parallel_calls=parallel_batches).prefetch(2)
     try:
-        for batch in batches:
-            yield from ((pending.popleft()[0], row) for row in batch.numpy())
+        for batch in results:
+            yield from ((pending.popleft()[0], result) for result in batch.numpy())
     except tf.errors.InvalidArgumentError:
         for i, tile in list(pending):
-            _check(pictures[i], tile)
+            _check_decodes(pictures[i], tile)
         raise
     if failures:
         raise failures[0]
 
 
-def _check(picture: Picture, tile: bytes) -> None:
+def _check_decodes(picture: Picture, tile: bytes) -> None:
     try:
         decode(tf.constant(tile))
     except tf.errors.InvalidArgumentError as error:
         raise InputError(f"{picture.name} cannot be decoded. Save it again as PNG.") from error
 
 
-def _cores() -> int:
-    return tf.config.threading.get_inter_op_parallelism_threads() or os.cpu_count() or 1
-
-
-def _empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    if np.prod(shape) * dtype.itemsize <= IN_MEMORY:
+def _allocate(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    if math.prod(shape) * dtype.itemsize <= IN_MEMORY:
         return np.empty(shape, dtype)
     with tempfile.TemporaryFile() as file:
         return np.memmap(file, dtype, "w+", shape=shape)
-
-
-def _unnamed(config: Any) -> Any:
-    """The config with each layer's name, which Keras draws from a counter, made its position."""
-    names: dict[str, int] = {}
-
-    def walk(node: Any) -> Any:
-        if isinstance(node, dict):
-            if "name" in node and ("trainable" in node or "batch_shape" in node):
-                names.setdefault(node["name"], len(names))
-            return {key: walk(value) for key, value in node.items() if key != "shared_object_id"}
-        if isinstance(node, list):
-            return list(map(walk, node))
-        return f"#{names[node]}" if isinstance(node, str) and node in names else node
-
-    return walk(config)
-
-
-@cache
-def _code() -> str:
-    files = [
-        *map(Path(__file__).with_name, ("backbone.py", "pooling.py")),
-        Path(readers.__file__).with_name("slides.py"),
-        *sorted(Path(layers.__file__).parent.glob("image_*.py")),
-    ]
-    return tf.__version__ + hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

@@ -5,17 +5,30 @@ from collections.abc import Sequence
 
 import keras
 
+from oncozoo.layers.efficientnet import BLOCKS, Backbone
 from oncozoo.layers.image_decode import EachImage
-from oncozoo.layers.image_size import FitArea, Grey, Square
-from oncozoo.vision.backbone import BLOCKS, Backbone
-from oncozoo.vision.pooling import StageMoments
+from oncozoo.layers.image_moments import StageMoments
+from oncozoo.layers.image_size import FitArea, Square
 
 Filters = Sequence[keras.layers.Layer]
 Weights = str | os.PathLike[str] | None
 
 
 def encoder(steps: Filters, dtype: str = "float32", name: str | None = None) -> keras.Model:
-    """Decodes each image and takes it through `steps`. An empty string gives finite values."""
+    """Builds a model that decodes each image and takes it through `steps`.
+
+    Args:
+        steps: Layers on float pixels from 0 to 255, which end in one shape for every image.
+        dtype: The type of the result: "float32", or "uint8" for pixels.
+        name: The model's name.
+
+    Returns:
+        A frozen model on a batch of image bytes. An empty string gives finite values.
+
+    Example:
+        >>> encoder([Square(16)]).output.shape
+        (None, 16, 16, 3)
+    """
     data = keras.Input((), dtype="string")
     return keras.Model(data, EachImage(steps, dtype)(data), name=name, trainable=False)
 
@@ -30,8 +43,19 @@ def backbone_encoder(
 ) -> keras.Model:
     """1,536 texture features of EfficientNet-B0, pooled over the whole image: nothing is cropped.
 
-    The image keeps its proportions and its size, unless its area is under `least` squared or over
-    `most` squared. `filters` apply at that size.
+    Args:
+        weights: A local file of the backbone's weights, in place of the public one.
+        filters: Layers that apply after resizing.
+        least: An image whose area is under this squared is enlarged, in its proportions.
+        most: An image whose area is over this squared is shrunk, in its proportions.
+        name: The model's name.
+
+    Returns:
+        A frozen model on a batch of image bytes.
+
+    Example:
+        >>> backbone_encoder().output.shape
+        (None, 1536)
     """
     return encoder([FitArea(least, most), *filters, StageMoments(weights)], name=name)
 
@@ -44,13 +68,38 @@ def map_encoder(
     filters: Filters = (),
     name: str | None = None,
 ) -> keras.Model:
-    """The feature maps that enter block `stop`, for a head that fine-tunes from there on."""
+    """The feature maps that enter block `stop`, for a head that fine-tunes from there on.
+
+    Args:
+        stop: The first block that the encoder leaves out.
+        size: The side of the square that images are resized to.
+        weights: A local file of the backbone's weights, in place of the public one.
+        filters: Layers that apply after resizing.
+        name: The model's name.
+
+    Returns:
+        A frozen model on a batch of image bytes.
+
+    Example:
+        >>> map_encoder(13).output.shape
+        (None, 7, 7, 192)
+    """
     return encoder([Square(size), *filters, Backbone(0, stop, weights)], name=name)
 
 
-def pixel_encoder(
-    size: int, *, channels: int = 3, filters: Filters = (), name: str | None = None
-) -> keras.Model:
-    """uint8 pixels, `size` a side, in colour or (with one channel) grey, after `filters`."""
-    grey = [Grey()] if channels == 1 else []
-    return encoder([Square(size), *grey, *filters], "uint8", name)
+def pixel_encoder(size: int, *, filters: Filters = (), name: str | None = None) -> keras.Model:
+    """An image's pixels as uint8, for a network that is trained from scratch.
+
+    Args:
+        size: The side of the square that images are resized to.
+        filters: Layers that apply after resizing.
+        name: The model's name.
+
+    Returns:
+        A frozen model on a batch of image bytes.
+
+    Example:
+        >>> pixel_encoder(32).output.shape
+        (None, 32, 32, 3)
+    """
+    return encoder([Square(size), *filters], "uint8", name)

@@ -6,9 +6,9 @@ import keras
 import keras_tuner
 import numpy as np
 
+from oncozoo.layers.efficientnet import BLOCKS, Backbone
 from oncozoo.learning.rows import Folds
 from oncozoo.vision.acceleration import accelerated
-from oncozoo.vision.backbone import BLOCKS, Backbone
 from oncozoo.vision.encoders import Weights
 from oncozoo.vision.pipeline import batches
 from oncozoo.vision.training import FEATURES
@@ -37,13 +37,13 @@ class TopBlocks(keras_tuner.HyperModel):
 
     def network(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         """All in float32, as the backbone is."""
-        thaw = BLOCKS - hp.Int("unfrozen_blocks", 1, TOP)
+        first_trained = BLOCKS - hp.Int("unfrozen_blocks", 1, TOP)
         rate = hp.Float("learning_rate", 3e-5, 1e-3, sampling="log", default=3e-4)
         hp.Choice("batch_size", [16, 32])
         x = maps = keras.Input(self.shape)
-        if thaw > FIRST:
-            x = Backbone(FIRST, thaw, self.weights)(x)
-        x = Backbone(thaw, BLOCKS, self.weights, trainable=True)(x)
+        if first_trained > FIRST:
+            x = Backbone(FIRST, first_trained, self.weights)(x)
+        x = Backbone(first_trained, BLOCKS, self.weights, trainable=True)(x)
         x = keras.layers.GlobalAveragePooling2D(name=FEATURES, dtype="float32")(x)
         x = keras.layers.Dropout(hp.Float("dropout", 0.0, 0.7, default=0.3), dtype="float32")(x)
         model = keras.Model(maps, keras.layers.Dense(self.classes, "softmax", dtype="float32")(x))
@@ -62,12 +62,12 @@ class TopBlocks(keras_tuner.HyperModel):
         **kwargs: Any,
     ) -> keras.callbacks.History | dict[str, float]:
         """Scores the last epoch on the first of `folds`, or each on Keras's `validation_data`."""
-        size, (rows, held) = hp["batch_size"], folds[0] if folds else (None, None)
+        size, (rows, held_out) = hp["batch_size"], folds[0] if folds else (None, None)
         data = batches(x, y, size, rows=rows, weights=sample_weight, seed=self.seed)
         history = model.fit(
             data, **{"epochs": self.epochs, "verbose": 0, "shuffle": False, **kwargs}
         )
-        if held is None:
+        if held_out is None:
             return history
-        validation = batches(x, y, size, rows=held, weights=sample_weight)
+        validation = batches(x, y, size, rows=held_out, weights=sample_weight)
         return {"val_loss": model.evaluate(validation, verbose=0)}

@@ -12,8 +12,8 @@ from matplotlib import colormaps
 from PIL import Image
 
 from oncozoo.datasets.images import Encoded
-from oncozoo.vision.backbone import Backbone
-from oncozoo.vision.pooling import Moments
+from oncozoo.layers.efficientnet import Backbone
+from oncozoo.layers.image_moments import Moments
 
 _SHOWN = 448
 _MIN_SIDE = 3

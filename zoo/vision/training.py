@@ -6,11 +6,12 @@ import keras
 import numpy as np
 
 from oncozoo.learning.job import Job
+from oncozoo.oracles.seeding import seeded
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.pipeline import batches
 
-FEATURES = "features"
-_BATCH = 32
+FEATURES = "features"  # the name of the layer at which a trained network is cut
+_BATCH = 32  # images; the usual size, whose activations fit a small GPU
 
 
 def train(
@@ -28,31 +29,47 @@ def train(
 ) -> keras.Model:
     """Trains the compiled classifier on `rows`, and returns it up to its layer named "features".
 
-    The result is a plain float32 model, whatever devices and precision trained it.
+    Args:
+        job: Gives the seed, shows progress and keeps the result for a resumed run.
+        name: The stage's name, unique within the job.
+        build: Makes the compiled network.
+        x: The encoded images.
+        y: Each image's target.
+        weights: Each image's weight in the loss.
+        rows: The positions of the images to train on.
+        epochs: The number of passes.
+        batch_size: Images per step.
+        augment: Whether batches are turned and mirrored.
+
+    Returns:
+        A plain float32 model, whatever devices and precision trained it.
     """
     seed = job.seed_for(name)
 
     def run() -> dict[str, np.ndarray]:
-        keras.utils.set_random_seed(seed)
-        model = accelerated(build)
-        data = batches(x, y, batch_size, rows=rows, weights=weights, seed=seed, augment=augment)
         progress = keras.callbacks.LambdaCallback(
             on_epoch_begin=lambda epoch, logs: job.status(f"{name}: epoch {epoch + 1}/{epochs}")
         )
-        model.fit(data, epochs=epochs, verbose=0, shuffle=False, callbacks=[progress])
+        with seeded(seed):
+            model = accelerated(build)
+            data = batches(x, y, batch_size, rows=rows, weights=weights, seed=seed, augment=augment)
+            model.fit(data, epochs=epochs, verbose=0, shuffle=False, callbacks=[progress])
         job.record.fits += 1
-        return {str(i): own.numpy() for i, own in enumerate(_features(model).trainable_weights)}
+        trained = _up_to_features(model).trainable_weights
+        return {str(i): weight.numpy() for i, weight in enumerate(trained)}
 
-    learned, extractor = job.remember(name, run), _features(build())
+    learned = job.remember(name, run)
+    with seeded(seed):  # building draws seeds, which must not come from the caller's generator
+        extractor = _up_to_features(build())
     for i, weight in enumerate(extractor.trainable_weights):
         weight.assign(learned[str(i)])
     return extractor
 
 
-def _features(model: keras.Model) -> keras.Model:
+def _up_to_features(model: keras.Model) -> keras.Model:
     return keras.Model(model.input, model.get_layer(FEATURES).output)
 
 
 def extract(extractor: keras.Model, x: np.ndarray) -> np.ndarray:
-    """Eagerly: for a few passes, tracing would cost more than it saves."""
+    """The extractor's output for `x`. It runs eagerly: tracing would cost more than it saves."""
     return np.concatenate([extractor(x[i : i + _BATCH]) for i in range(0, len(x), _BATCH)])

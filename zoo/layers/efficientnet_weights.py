@@ -28,6 +28,7 @@ def local_file(weights: str | os.PathLike[str] | None = None) -> Path | None:
 
 
 def sha256_of(path: Path) -> str:
+    """The hash of a safetensors file."""
     return _read(path, path.stat().st_mtime_ns)[0]
 
 
@@ -38,10 +39,10 @@ def load(repository: str | None, sha256: str, path: Path | None = None) -> dict[
         path = _download(repository)
     if path is None:
         raise InputError(f"The backbone came from a local file. Set {VARIABLE} to that file.")
-    found, tensors = _read(path, path.stat().st_mtime_ns)
-    if found != sha256:
+    actual, tensors = _read(path, path.stat().st_mtime_ns)
+    if actual != sha256:
         raise InputError(
-            f"{path} has the SHA-256 {found}, and the model needs {sha256}. Remove it to fetch it "
+            f"{path} has the SHA-256 {actual}, and the model needs {sha256}. Remove it to fetch it "
             f"again, or set {VARIABLE} to the right file."
         )
     return tensors
@@ -65,6 +66,7 @@ def _download(repository: str) -> Path:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, modified: int) -> tuple[str, dict[str, np.ndarray]]:
+    """The file's hash and tensors. `modified` is there so that a changed file is read again."""
     from safetensors import SafetensorError
     from safetensors.numpy import load
 

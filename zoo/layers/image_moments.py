@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from oncozoo.vision.backbone import Backbone
+from oncozoo.layers.efficientnet import Backbone
 
 Shape = tuple[int | None, ...]
 _ENDS = (0, 4, 6, 9, 12, 16, 17)  # of the stem with stages 1 and 2, then of stages 3 to 7
