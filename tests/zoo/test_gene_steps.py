@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 from sklearn.decomposition import PCA
 from sklearn.metrics import mutual_info_score
+from sklearn.preprocessing import KBinsDiscretizer
 
 from oncozoo.layers.genes import AsSteps, Discretise, NeighbourFill, Project
 from oncozoo.learning.sequences import InSteps, Singly
@@ -19,8 +20,8 @@ NAN = np.nan
 def plain_information(a, b):
     joint = np.zeros((a.max() + 1, b.max() + 1))
     np.add.at(joint, (a, b), 1 / len(a))
-    apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
-    return sum(p * np.log(p / q) for p, q in zip(joint.flat, apart.flat, strict=True) if p)
+    independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    return sum(p * np.log(p / q) for p, q in zip(joint.flat, independent.flat, strict=True) if p)
 
 
 def plain_mrmr(codes, y, count):
@@ -48,6 +49,16 @@ def test_mrmr_picks_what_a_plain_loop_picks(rows, kinds, classes):
     assert sorted(mrmr(codes, y, 99)) == list(range(30))
 
 
+def test_mrmr_takes_a_measured_target_by_its_thirds():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(300, 40))
+    y = np.exp(3 * (z[:, 7] - z[:, 21]))
+    codes = levels(z)[0]
+    thirds = KBinsDiscretizer(3, encode="ordinal").fit_transform(y[:, None])[:, 0].astype(int)
+    assert mrmr(codes, y, 6).tolist() == plain_mrmr(codes, thirds, 6)
+    assert sorted(mrmr(codes, y, 2)) == [7, 21]
+
+
 def test_few_values_keep_their_levels_and_many_are_cut():
     calls = [-1.5, -0.2, 0.9, 2.5, NAN, -0.2, 3.0]
     measured = [-2.0, -0.9, 0.1, 0.5, NAN, 0.99, 1.2]
@@ -60,9 +71,9 @@ def test_discretisation_passes_gradients_straight_through():
     z = tf.constant([[-1.2, -1.2], [0.7, 0.7], [3.0, 3.0]])
     with tf.GradientTape() as tape:
         tape.watch(z)
-        found = Discretise.holding({"cut": np.array([1, 0])})(z)
-    np.testing.assert_allclose(found, [[-1, -1.2], [0, 0.7], [1, 3]])
-    np.testing.assert_array_equal(tape.gradient(found, z), 1)
+        actual = Discretise.holding({"cut": np.array([1, 0])})(z)
+    np.testing.assert_allclose(actual, [[-1, -1.2], [0, 0.7], [1, 3]])
+    np.testing.assert_array_equal(tape.gradient(actual, z), 1)
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])
@@ -73,13 +84,13 @@ def test_a_gap_is_filled_as_by_a_plain_loop(missing):
     training[rng.random(training.shape) < missing] = NAN
     new[rng.random(new.shape) < 0.3] = new[0] = NAN
     columns = np.array([9, 2, 14])
-    found = NeighbourFill.holding(nearest_genes(training, columns, 4))(new)
+    actual = NeighbourFill.holding(nearest_genes(training, columns, 4))(new)
     expected = new[:, columns]
     for i, j in np.argwhere(np.isnan(expected)):
         distance = np.sqrt(np.nanmean((training - training[:, columns[j], None]) ** 2, axis=0))
         near = [g for g in np.argsort(distance)[1:5] if not np.isnan(new[i, g])]
         expected[i, j] = np.average(new[i, near], weights=1 / distance[near]) if near else 0
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 
 def test_an_opposite_gene_fills_nothing():
@@ -91,8 +102,8 @@ def test_an_opposite_gene_fills_nothing():
 @pytest.mark.parametrize("shape", [(40, 9), (12, 60)])
 def test_components_match_scikit_learn(shape):
     x, new = np.random.default_rng(1).normal(3, 1, (2, *shape)).astype("float32")
-    found = Project.holding(principal_axes(x, 5))(new)
-    np.testing.assert_allclose(found, PCA(5).fit(x).transform(new), atol=1e-3)
+    actual = Project.holding(principal_axes(x, 5))(new)
+    np.testing.assert_allclose(actual, PCA(5).fit(x).transform(new), atol=1e-3)
     assert principal_axes(x, 405)["axes"].shape[1] == min(shape[0] - 1, shape[1])
     assert principal_axes(0 * x, 405)["axes"].shape == (shape[1], 1)
 
@@ -117,6 +128,6 @@ def test_the_batched_form_matches_keras(layers, widths):
         x = np.random.default_rng(0).normal(size=(9, width)).astype("float32")
         batch = Batch(plans, x, np.arange(9) % 3, [np.arange(9)])
         batch.train()
-        for c, (found,) in batch.predict([np.arange(9)]).items():
+        for c, (actual,) in batch.predict([np.arange(9)]).items():
             expected = plans[c].model((width,), batch.weights(c, 0))(x)
-            np.testing.assert_allclose(found, expected, atol=1e-5)
+            np.testing.assert_allclose(actual, expected, atol=1e-5)

@@ -9,6 +9,7 @@ import pytest
 from image_tools import encoded, noise
 
 from oncozoo.datasets import Images, InputError
+from oncozoo.datasets.modalities import Tile
 from oncozoo.layers.image_clahe import CLAHE
 from oncozoo.oracles.seeding import seeded
 from oncozoo.vision import cache
@@ -30,12 +31,12 @@ class Counted:
     def digest(self):
         return self.name
 
-    def tiles(self):
+    def located_tiles(self):
         self.reads.append(1)
-        for tile in self.pixels:
+        for i, tile in enumerate(self.pixels):
             if isinstance(tile, Exception):
                 raise tile
-            yield tile if isinstance(tile, bytes) else encoded(tile)
+            yield Tile(tile if isinstance(tile, bytes) else encoded(tile), 8 * i, i)
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +50,8 @@ def test_rows_are_in_order_and_each_picture_is_read_once(tmp_path, monkeypatch):
     images = Images(((slide, a), (), (b, a)))
     for limit in (2**30, 100):
         monkeypatch.setattr(cache, "IN_MEMORY", limit)
-        values, owners = cache.encode(pixel_encoder(8), images)
+        values, owners, positions = cache.encode_located(pixel_encoder(8), images)
+        assert positions.tolist() == [[0, 0], [8, 1], [16, 2], [24, 3], [0, 0], [0, 0], [0, 0]]
         assert isinstance(values, np.memmap) == (limit == 100)
         np.testing.assert_array_equal(values, TILES[[0, 1, 2, 3, 4, 5, 4]])
         assert owners.tolist() == [0, 0, 0, 0, 0, 2, 2]

@@ -2,6 +2,7 @@
 
 import math
 import os
+import struct
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from tqdm import tqdm
 
 from oncozoo.datasets.catalog.fetch import cache_folder
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.modalities import Images, Picture
+from oncozoo.datasets.modalities import Images, Picture, Tile
 from oncozoo.layers.image_decode import decode
 from oncozoo.oracles.threads import CORES
 from oncozoo.vision.fingerprint import fingerprint
@@ -26,6 +27,7 @@ IN_MEMORY = 512 * 2**20  # bytes; larger results are mapped from a temporary fil
 _SPOOL_IN_MEMORY = 16 * 2**20  # bytes; enough for the features of 2,700 tiles
 _CPU_BATCH, _GPU_BATCH = 4, 16  # tiles; small batches keep every core busy to the end
 _MOST_PARALLEL_BATCHES = 16  # each holds decoded images, so this bounds the memory
+_POSITION = struct.Struct("ii")  # a tile is stored as its x and y, and then its values
 
 
 def encode(encoder: keras.Model, images: Images) -> tuple[np.ndarray, np.ndarray]:
@@ -48,6 +50,14 @@ def encode(encoder: keras.Model, images: Images) -> tuple[np.ndarray, np.ndarray
         >>> values.shape, samples.tolist()
         ((1, 8, 8, 3), [1])
     """
+    values, samples, _ = encode_located(encoder, images)
+    return values, samples
+
+
+def encode_located(
+    encoder: keras.Model, images: Images
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What `encode` gives, and each tile's (x, y) in its picture, in pixels at full resolution."""
     encoder_hash = fingerprint(encoder)
     listed = [
         (sample, f"{encoder_hash}-{picture.digest()}", picture)
@@ -55,18 +65,20 @@ def encode(encoder: keras.Model, images: Images) -> tuple[np.ndarray, np.ndarray
         for picture in pictures
     ]
     shape, dtype = tuple(encoder.output.shape[1:]), np.dtype(encoder.output.dtype)
-    tile_bytes = math.prod(shape) * dtype.itemsize
+    tile_bytes = _POSITION.size + math.prod(shape) * dtype.itemsize
     # The number of tiles is known only once every slide is read, so results wait in a spool.
     with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
         spans = _fill_spool(spool, encoder, {key: picture for _, key, picture in listed})
         counts = [len(spans.get(key, ())) // tile_bytes for _, key, _ in listed]
-        values, first = _allocate((sum(counts), *shape), dtype), 0
-        for (_, key, _), count in zip(listed, counts, strict=True):
-            if count:
-                spool.seek(spans[key].start)
-                spool.readinto(values[first : first + count].data.cast("B"))
-                first += count
-    return values, np.repeat(np.array([sample for sample, _, _ in listed], np.int64), counts)
+        values = _allocate((sum(counts), *shape), dtype)
+        positions = np.empty((len(values), 2), np.int32)
+        starts = (start for _, key, _ in listed for start in spans.get(key, ())[::tile_bytes])
+        for tile, start in enumerate(starts):
+            spool.seek(start)
+            positions[tile] = _POSITION.unpack(spool.read(_POSITION.size))
+            spool.readinto(values[tile : tile + 1].data.cast("B"))
+    samples = np.repeat(np.array([sample for sample, _, _ in listed], np.int64), counts)
+    return values, samples, positions
 
 
 def _fill_spool(
@@ -83,8 +95,9 @@ def _fill_spool(
                 spans[key] = range(start, start + spool.write(cached))
         for key, tiles in _encode_pictures(encoder, missing):
             start = spool.seek(0, os.SEEK_END)
-            for tile in tiles:
-                spool.write(np.ascontiguousarray(tile).data)
+            for _, tile, result in tiles:
+                spool.write(_POSITION.pack(tile.x, tile.y))
+                spool.write(np.ascontiguousarray(result).data)
             spans[key] = range(start, spool.tell())
             if len(spans[key]) <= store.largest_entry:
                 spool.seek(start)
@@ -94,29 +107,29 @@ def _fill_spool(
 
 def _encode_pictures(
     encoder: keras.Model, pictures: Mapping[str, Picture]
-) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
-    """Each picture's key, with an iterator over the results for its tiles."""
+) -> Iterator[tuple[str, Iterator[tuple[int, Tile, np.ndarray]]]]:
+    """Each picture's key, with what `_encode_tiles` gives for its tiles."""
     if pictures:
         keys = list(pictures)
         groups = groupby(_encode_tiles(encoder, list(pictures.values())), itemgetter(0))
         for i, tiles in tqdm(groups, "Images", len(keys), leave=False, unit="image", disable=None):
-            yield keys[i], map(itemgetter(1), tiles)
+            yield keys[i], tiles
 
 
 def _encode_tiles(
     encoder: keras.Model, pictures: Sequence[Picture]
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Each tile's picture and result. Python reads files while tf.data encodes on every core."""
+) -> Iterator[tuple[int, Tile, np.ndarray]]:
+    """(picture, tile, result) for each tile. Python reads while tf.data encodes on every core."""
     has_gpu = bool(tf.config.get_visible_devices("GPU"))
-    pending: deque[tuple[int, bytes]] = deque()
+    pending: deque[tuple[int, Tile]] = deque()
     failures: list[Exception] = []
 
     def read_tiles() -> Iterator[bytes]:
         try:
             for i, picture in enumerate(pictures):
-                for tile in picture.tiles():
+                for tile in picture.located_tiles():
                     pending.append((i, tile))
-                    yield tile
+                    yield tile.image
         except Exception as error:  # tf.data would log it and hide its type
             failures.append(error)
 
@@ -136,10 +149,10 @@ def _encode_tiles(
         results = data.map(apply, num_parallel_calls=parallel_batches).prefetch(2)
     try:
         for batch in results:
-            yield from ((pending.popleft()[0], result) for result in batch.numpy())
+            yield from ((*pending.popleft(), result) for result in batch.numpy())
     except tf.errors.InvalidArgumentError:
         for i, tile in list(pending):
-            _check_decodes(pictures[i], tile)
+            _check_decodes(pictures[i], tile.image)
         raise
     if failures:
         raise failures[0]
