@@ -12,6 +12,7 @@ from collections import defaultdict
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 
 import oncozoo
@@ -36,8 +37,9 @@ COHORTS = [
 def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
     from oncozoo import models
     from oncozoo.evaluation import metrics
-    from oncozoo.learning.linear import Lasso, Ridge, tune
+    from oncozoo.learning.linear import tune
     from oncozoo.preprocessing.tabular import Features, strongest
+    from oncozoo.statistics.logistic import Lasso, Ridge
     from oncozoo.workflows import stages
 
     def fifty(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -53,9 +55,9 @@ def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
         data = x, training.labels, classes, training.folds, training.weights
         forest = RandomForestClassifier(200, random_state=0).fit(x, training.labels)
         for name, p in {
-            "ridge": tune(Ridge, *data).model.predict(new),
-            "lasso": tune(Lasso, *data).model.predict(new),
-            "50 genes": tune(Ridge, *data, fifty).model.predict(new),
+            "ridge": softmax(tune(Ridge, *data).model.scores(new), axis=1),
+            "lasso": softmax(tune(Lasso, *data).model.scores(new), axis=1),
+            "50 genes": softmax(tune(Ridge, *data, fifty).model.scores(new), axis=1),
             "forest": forest.predict_proba(new),
         }.items():
             found[name][fold_of == k] = test.by_sample(p)

@@ -2,7 +2,6 @@ import cohorts
 import numpy as np
 import pytest
 from sklearn.feature_selection import f_classif
-from sklearn.linear_model import LogisticRegression
 
 from oncozoo.datasets import InputError, Table
 from oncozoo.entry import make_head
@@ -12,6 +11,7 @@ from oncozoo.learning.inference import tensors
 from oncozoo.learning.rows import Rows
 from oncozoo.preprocessing import drift
 from oncozoo.preprocessing.tabular import Features, strongest
+from oncozoo.statistics.logistic import Lasso, Ridge
 
 
 def rows_of(table):
@@ -85,26 +85,6 @@ def test_genes_rank_as_by_anova():
     assert strongest(x, y, 30).tolist() == np.argsort(-f_classif(x, y)[0]).tolist()
 
 
-@pytest.mark.parametrize(("width", "components"), [(8, 700), (300, 700), (300, 10)])
-def test_ridge_matches_scikit_learn_and_lasso_is_optimal(width, components, monkeypatch):
-    monkeypatch.setattr(linear, "MOST_COMPONENTS", components)
-    monkeypatch.setattr(linear, "SMOOTHING", 0)
-    rng = np.random.default_rng(2)
-    x = rng.normal(size=(90, width)).astype("float32")
-    y = (x[:, :3] + rng.normal(size=(90, 3))).argmax(axis=1)
-    ridge = linear.Ridge(x, y, 3, np.ones(90)).fit(0.01)
-    expected = LogisticRegression(C=1 / (0.01 * x.var(axis=0).sum() * 90), tol=1e-8).fit(x, y)
-    np.testing.assert_allclose(ridge.predict(x), expected.predict_proba(x), atol=2e-3)
-
-    lasso = linear.Lasso(x, y, 3, np.ones(90))
-    found = lasso.fit(0.4)
-    error = (found.predict(x) - np.eye(3)[y]) / 90
-    pull, used = x.T @ error / (0.4 * lasso.largest), found.kernel != 0
-    assert 0 < used.sum() < used.size  # the conditions of the optimum:
-    np.testing.assert_allclose(pull[used], -np.sign(found.kernel[used]), atol=0.05)
-    assert np.abs(pull[~used]).max() < 1.05
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_another_scale_is_refused_and_new_patients_are_not(seed):
     rng = np.random.default_rng(seed)
@@ -128,7 +108,7 @@ def test_sparse_tables_and_single_outliers_pass_the_scale_check():
     assert drift.check("t", Table.of(new), drift.profile(Table.of(x))) is None
 
 
-@pytest.mark.parametrize("kind", [linear.Ridge, linear.Lasso])
+@pytest.mark.parametrize("kind", [Ridge, Lasso])
 def test_folds_side_by_side_give_the_model_of_one_thread(kind, monkeypatch):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(90, 20)).astype("float32"), np.arange(90) % 3

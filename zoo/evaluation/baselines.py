@@ -1,12 +1,14 @@
 """The linear model that every entry is scored beside."""
 
 import numpy as np
+from scipy import special
 
-from oncozoo.learning.linear import Ridge, tune
+from oncozoo.learning.linear import tune
 from oncozoo.learning.rows import Rows, never_together
 from oncozoo.preprocessing.tabular import Features, scaler
+from oncozoo.statistics.logistic import Ridge
 
-CHUNK = 64
+CHUNK = 64  # images described at a time, which bounds the memory
 
 
 def describe(encoded: np.ndarray) -> np.ndarray:
@@ -35,11 +37,11 @@ def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
         return ridge(training, test, training.modalities)
     # Each of the separate cohorts has its own class shares.
     counts = np.bincount(training.labels, minlength=len(training.classes))
-    found = np.tile(counts / len(training), (len(test), 1))
+    predictions = np.tile(counts / len(training), (len(test), 1))
     for m, has in present.items():
         if has.any() and (asked := test.present(m)).any():
-            found[asked] = ridge(training.take(has), test.take(asked), [m])
-    return found
+            predictions[asked] = ridge(training.take(has), test.take(asked), [m])
+    return predictions
 
 
 def ridge(training: Rows, test: Rows, modalities: list[str]) -> np.ndarray:
@@ -52,14 +54,15 @@ def ridge(training: Rows, test: Rows, modalities: list[str]) -> np.ndarray:
             pair = [image_features(rows, modality) for rows in (training, test)]
             scale = scaler(pair[0][training.present(modality)])
             has = [rows.present(modality)[:, None] for rows in (training, test)]
-            columns.append([scale(x).numpy() * own for x, own in zip(pair, has, strict=True)])
+            columns.append([scale(x).numpy() * flag for x, flag in zip(pair, has, strict=True)])
     x, new = (np.hstack(parts) for parts in zip(*columns, strict=True))
     classes = len(training.classes)
     data = x, training.labels, classes, training.folds, training.weights
-    found = [tune(Ridge, *data)]
+    candidates = [tune(Ridge, *data)]
     # Thousands of columns of one modality can drown a few hundred of another. Against that, the
     # baseline may give each modality the same total variance.
-    widths = [own.shape[1] for own, _ in columns]
+    widths = [block.shape[1] for block, _ in columns]
     if len(set(widths)) > 1:
-        found.append(tune(Ridge, *data, lambda *_: np.repeat(widths, widths) ** -0.5))
-    return min(found, key=lambda own: own.loss).model.predict(new)
+        candidates.append(tune(Ridge, *data, lambda *_: np.repeat(widths, widths) ** -0.5))
+    best = min(candidates, key=lambda candidate: candidate.loss)
+    return special.softmax(best.model.scores(new), axis=1)

@@ -8,12 +8,13 @@ import numpy as np
 from oncozoo.entry import Entry, make_head
 from oncozoo.layers.fusion import Stack, evidence
 from oncozoo.learning.job import Job
-from oncozoo.learning.linear import Lasso, Ridge, tune
+from oncozoo.learning.linear import tune
 from oncozoo.learning.rows import Rows
 from oncozoo.models.auto import members
 from oncozoo.models.auto.network import Network
 from oncozoo.models.auto.stacking import stacking_weights
 from oncozoo.preprocessing.tabular import Features, join
+from oncozoo.statistics.logistic import Lasso, Ridge
 from oncozoo.vision.encoders import backbone_encoder
 
 INNER_FOLDS = 4
