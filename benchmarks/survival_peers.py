@@ -1,0 +1,76 @@
+"""The models that `auto` is compared with, on given folds. Their predictions are kept on disk.
+
+GeneICL needs PyTorch, so it has an environment of its own: PEERS_PYTHON names its interpreter.
+PEERS_CACHE names the folder for the predictions.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+from survival_cohorts import Study, standardised
+
+PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
+CACHE = Path(os.environ.get("PEERS_CACHE", Path(tempfile.gettempdir()) / "oncozoo-peers"))
+
+
+def columns(study: Study, training: np.ndarray, modalities=None) -> np.ndarray:
+    frames = [study.tables[modality] for modality in modalities or study.tables]
+    return np.hstack([standardised(frame, training) for frame in frames])
+
+
+def structured(study: Study, rows: np.ndarray) -> np.ndarray:
+    from sksurv.util import Surv
+
+    return Surv.from_arrays(study.labels[rows] > 0, study.years[rows])
+
+
+def clinical_cox(study: Study, folds) -> list[np.ndarray]:
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    risks = []
+    for training, test in folds:
+        x = columns(study, training, ["clinical"]).astype(float)
+        model = CoxPHSurvivalAnalysis(alpha=1.0).fit(x[training], structured(study, training))
+        risks.append(model.predict(x[test]))
+    return risks
+
+
+def survival_forest(study: Study, folds) -> list[np.ndarray]:
+    from sksurv.ensemble import RandomSurvivalForest
+
+    risks = []
+    for training, test in folds:
+        x = columns(study, training)
+        forest = RandomSurvivalForest(100, min_samples_leaf=15, random_state=0, low_memory=True)
+        risks.append(forest.fit(x[training], structured(study, training)).predict(x[test]))
+    return risks
+
+
+def geneicl(study: Study, folds, modalities=None) -> list[np.ndarray]:
+    tasks = []
+    for training, test in folds:
+        x = columns(study, training, modalities)
+        years = None if study.years is None else study.years[training]
+        tasks.append((x[training], study.labels[training], years, x[test]))
+    with tempfile.TemporaryDirectory() as folder:
+        given, answered = Path(folder, "folds"), Path(folder, "predictions")
+        given.write_bytes(pickle.dumps(tasks))
+        script = Path(__file__).with_name("survival_geneicl.py")
+        subprocess.run([PYTHON, script, given, answered], check=True)
+        return [np.array(part) for part in pickle.loads(answered.read_bytes())]
+
+
+def kept(peer, name: str, study: Study, folds) -> list[np.ndarray]:
+    """A peer's predictions for each test set, computed once for this cohort and these folds."""
+    key = joblib.hash([name, [test.tolist() for _, test in folds]])
+    path = CACHE / f"{peer.__name__}-{key}.pickle"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(peer(study, folds)))
+    return pickle.loads(path.read_bytes())
