@@ -14,7 +14,7 @@ from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import copies, mias
 from oncozoo.datasets.images.folder import ImageFolder, read_images
-from oncozoo.datasets.images.patients import BREAKHIS, merge_groups
+from oncozoo.datasets.images.patients import breakhis_class, merge_groups
 from oncozoo.datasets.modalities import Images, Picture
 
 Row = tuple[str, str, str, Picture]  # sample, patient, class, picture
@@ -69,9 +69,9 @@ def _glas(paths: Mapping[str, Path]) -> Cohort:
 def _breakhis(paths: Mapping[str, Path]) -> Cohort:
     folder = read_images(_find(paths["images"], "histology_slides"))
     rows = [
-        (name, patient, _TUMOURS[match[1].upper() == "M"], picture)
+        (name, patient, label, picture)
         for name, patient, picture in zip(folder.ids, folder.patients, folder.pictures, strict=True)
-        if (match := BREAKHIS.search(name))
+        if (label := breakhis_class(name))
     ]
     note = "A patient is a slide number without its letters."
     return _cohort("histology", rows, _TUMOURS, *folder.notes, note)

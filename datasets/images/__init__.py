@@ -2,6 +2,7 @@
 
 from oncozoo.datasets.images.duplicates import copies
 from oncozoo.datasets.images.folder import ImageFolder, is_image_source, read_images
+from oncozoo.datasets.images.levels import is_level
 from oncozoo.datasets.images.patients import merge_groups
 from oncozoo.datasets.images.pictures import DicomFile, Encoded, ImageFile, Patch
 from oncozoo.datasets.images.slides import Slide
@@ -15,6 +16,7 @@ __all__ = [
     "Slide",
     "copies",
     "is_image_source",
+    "is_level",
     "merge_groups",
     "read_images",
 ]

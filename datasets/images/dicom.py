@@ -16,10 +16,12 @@ def is_dicom(path: Path) -> bool:
 
 
 def patient_id(path: Path) -> str:
+    """The header's patient, or ""."""
     return str(_read(path, stop_before_pixels=True).get("PatientID") or "").strip()
 
 
 def decode(path: Path) -> Image.Image:
+    """8-bit grey or RGB pixels."""
     header = _read(path)
     from pydicom.pixels import apply_color_lut, apply_modality_lut
 
@@ -43,30 +45,27 @@ def _read(path: Path, **options: Any) -> Any:
     try:
         import pydicom
     except ImportError:
-        raise ValueError("DICOM needs the extra 'dicom' (pip install pydicom)") from None
+        raise ValueError("DICOM needs the extra 'dicom' (pip install 'oncozoo[dicom]')") from None
     return pydicom.dcmread(path, force=True, **options)
 
 
 def _window(values: np.ndarray, header: Any) -> np.ndarray:
     """The file's first lookup table or window (DICOM PS3.3 C.11.2), or else the whole range."""
-    from pydicom.pixels.processing import apply_voi
+    from pydicom import Dataset
+    from pydicom.pixels.processing import apply_voi, apply_windowing
 
     if header.get("VOILUTSequence"):
-        top = 2 ** header.VOILUTSequence[0].LUTDescriptor[2] - 1
-        shade = apply_voi(np.rint(values).astype(np.int64), header) / top
+        white = 2 ** header.VOILUTSequence[0].LUTDescriptor[2] - 1
+        shades = apply_voi(np.rint(values).astype(np.int64), header) * (255 / white)
     elif header.get("WindowCenter") is not None and header.get("WindowWidth"):
-        centre, width = (float(np.ravel(header[key].value)[0]) for key in _WINDOW)
-        offset = values.astype(np.float32) - centre
-        match header.get("VOILUTFunction"):
-            case "SIGMOID":
-                shade = (1 + np.tanh(2 * offset / width)) / 2
-            case "LINEAR_EXACT":
-                shade = offset / width + 0.5
-            case _:
-                shade = (offset + 0.5) / max(width - 1, 1e-6) + 0.5
+        # pydicom spreads a window over the range of the header's pixels, so it is told of 8 bits.
+        screen = Dataset()
+        screen.PhotometricInterpretation = "MONOCHROME2"
+        screen.BitsStored, screen.PixelRepresentation = 8, 0
+        screen.WindowCenter, screen.WindowWidth = header.WindowCenter, header.WindowWidth
+        screen.VOILUTFunction = header.get("VOILUTFunction") or "LINEAR"
+        with np.errstate(over="ignore"):  # far below a sigmoid window
+            shades = apply_windowing(values, screen)
     else:
         return stretch(values)
-    return np.rint(np.clip(shade, 0, 1) * 255).astype(np.uint8)
-
-
-_WINDOW = ("WindowCenter", "WindowWidth")
+    return np.rint(np.clip(shades, 0, 255)).astype(np.uint8)

@@ -14,10 +14,10 @@ from oncozoo.datasets.images.patients import patient_in
 from oncozoo.datasets.images.pictures import ImageFile, Patch
 from oncozoo.datasets.modalities import Picture
 
-PATCH = 224
-_FILM = 1024
-_CELL = 16
-_BRIGHT = 100
+PATCH = 224  # the encoder's side, so that a patch is not resized
+_FILM = 1024  # every film's side
+_CELL = 16  # the breast's outline is found in cells of this side, which hides scratches
+_BRIGHT = 100  # tissue is brighter than this, and the film around it is darker
 _LINE = re.compile(
     r"^(mdb\d{3}) +[FGD] +(?:NORM|[A-Z]{4} +([BM])(?: +(\d+) +(\d+))?)", re.MULTILINE
 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-BREAKHIS = re.compile(r"SOB_([BM])_([A-Z]+)[-_](\d+-\d+)[A-Z]*-\d+-\d+", re.IGNORECASE)
+_BREAKHIS = re.compile(r"SOB_([BM])_([A-Z]+)[-_](\d+-\d+)[A-Z]*-\d+-\d+", re.IGNORECASE)
 _TCGA = re.compile(r"TCGA-[A-Z0-9]{2}-[A-Z0-9]{4}", re.IGNORECASE)
 _MIAS = re.compile(r"mdb(\d{3})", re.IGNORECASE)
 _DDSM = re.compile(r"(?:Mass|Calc)-(?:Training|Test)_(P_\d{5})")
@@ -15,11 +15,17 @@ def patient_in(name: str) -> str | None:
     """The patient in a TCGA, BreakHis, MIAS or CBIS-DDSM name."""
     if match := _TCGA.search(name):
         return match[0].upper()
-    if match := BREAKHIS.search(name):
+    if match := _BREAKHIS.search(name):
         return match[3]  # the letters after it mark slides of one patient
     if match := _MIAS.search(name):
         return f"mias-{(int(match[1]) + 1) // 2:03d}"  # left and right films come in pairs
     return match[1] if (match := _DDSM.search(name)) else None
+
+
+def breakhis_class(name: str) -> str:
+    """The class that a BreakHis file name states, or "" for another name."""
+    match = _BREAKHIS.search(name)
+    return {"B": "benign", "M": "malignant"}[match[1].upper()] if match else ""
 
 
 def merge_groups(groups: Sequence[str] | np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -7,9 +7,14 @@ import warnings
 import numpy as np
 from PIL import Image
 
-MAX_PIXELS = 80_000_000
+MAX_PIXELS = 80_000_000  # 240 MB of RGB; the largest mammograms have about 35 million
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM")
-DEPTHS = (8, 10, 12, 14, 16)
+# A 16-bit file does not say whether it holds 12, 14 or 16 bits, and its largest value is no proof.
+# So one fixed curve, straight between those depths, leaves each of them enough of the 256 shades.
+SHADES = np.rint(np.interp(range(2**16), (0, 2**12, 2**14, 2**16), (0, 128, 168, 255))).astype(
+    np.uint8
+)
+WIDENED = 257  # an 8-bit image that is saved with 16 bits has every value multiplied by this
 
 
 def check_size(width: int, height: int) -> None:
@@ -59,8 +64,8 @@ def on_white(image: Image.Image) -> Image.Image:
 
 def stretch(values: np.ndarray) -> np.ndarray:
     """Values of no stated range, spread from black to white."""
-    whole, values = values.dtype.kind in "iu", values.astype(np.float32)
-    if not whole:
+    integers, values = values.dtype.kind in "iu", values.astype(np.float32)
+    if not integers:
         np.nan_to_num(values, copy=False, posinf=0, neginf=0)
     values -= values.min()
     values *= 255 / (values.max() or 1)
@@ -86,9 +91,8 @@ def is_servable(data: bytes) -> bool:
 
 
 def _narrow(values: np.ndarray) -> np.ndarray:
-    """The top 8 of the bits in use: cameras and scanners keep 10 to 14 bits in 16-bit files."""
-    depth = next(depth for depth in DEPTHS if int(values.max()) < 2**depth)
-    return (values >> (depth - 8)).astype(np.uint8)
+    """16-bit values as 8-bit shades."""
+    return SHADES[values] if (values % WIDENED).any() else (values // WIDENED).astype(np.uint8)
 
 
 def _raw_mode(image: Image.Image) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
-from oncozoo.datasets.images.pixels import DEPTHS
+from oncozoo.datasets.images.pixels import SHADES, WIDENED
 from oncozoo.layers.image_size import FitArea, Square
 
 _PNG = b"\x89PNG"
@@ -32,14 +32,18 @@ def decode(data: tf.Tensor) -> tf.Tensor:
 
 
 def _png(data: tf.Tensor) -> tf.Tensor:
-    """The rules of `oncozoo.datasets.images.pixels`: the top 8 of the bits in use, on white."""
+    """The rules of `oncozoo.datasets.images.pixels`, for 16 bits and for transparency."""
     depth, colour = tf.unstack(tf.io.decode_raw(tf.strings.substr(data, 24, 2), tf.uint8), 2)
 
     def wide() -> tf.Tensor:
         values = tf.cast(tf.io.decode_png(data, 4, tf.uint16), tf.int32)
-        tops = tf.constant([2**bits for bits in DEPTHS])
-        top = tf.reduce_min(tf.where(tf.reduce_max(values[..., :3]) < tops, tops, tops[-1]))
-        return _on_white(values // tf.stack([top // 256] * 3 + [256]))
+        rgb, alpha = values[..., :3], values[..., 3:]
+        shades = tf.cond(
+            tf.reduce_all(tf.equal(rgb % WIDENED, 0)),
+            lambda: rgb // WIDENED,
+            lambda: tf.cast(tf.gather(SHADES, rgb), tf.int32),
+        )
+        return _on_white(tf.concat([shades, alpha // 256], -1))
 
     def clear_palette() -> tf.Tensor:
         """Asked for alpha from a palette that has none, TensorFlow returns stray bytes."""

@@ -54,6 +54,7 @@ def test_mias(tmp_path):
     for number in (1, 2, 3):
         film = np.zeros((1024, 1024), np.uint8)
         film[400:800, 500:900] = 150 + number
+        film[:384, 512:] = noise(12, 16, seed=number).repeat(32, 0).repeat(32, 1) // 4  # no copies
         film[1024 - 900, 300] = 255
         film[650:1000, 20:400] = 255  # a label burnt in
         write(tmp_path / f"mdb00{number}.pgm", film)
@@ -67,7 +68,7 @@ def test_mias(tmp_path):
     patches = build("mias_patches", tmp_path)
     assert patches.samples.tolist() == ["mdb001-1", "mdb001-2", "mdb002-1"]
     lesion, corner, normal = (
-        pixels_of(next(own[0].tiles()))[..., 0] for own in patches.modalities["mammogram"].pictures
+        pixels_of(next(bag[0].tiles()))[..., 0] for bag in patches.modalities["mammogram"].pictures
     )
     assert (lesion[112, 112], corner.shape, normal[112, 112]) == (255, (224, 224), 152)
 

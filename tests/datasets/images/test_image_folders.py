@@ -17,18 +17,20 @@ def folder(root, *names):
 def test_class_folders(tmp_path):
     (tmp_path / "notes.txt").write_text("no image")
     (tmp_path / "._a.png").write_text("left by macOS")
-    found = folder(tmp_path, "benign/1.png", "benign/a.JPG", "tumour/1.png", "tumour/b.v2.tif")
-    assert found.ids == ("benign/1", "a", "tumour/1", "b.v2")
-    assert found.names == ("1.png", "a.JPG", "1.png", "b.v2.tif")
-    assert found.labels == ("benign", "benign", "tumour", "tumour")
-    assert found.patients == found.ids
+    images = folder(tmp_path, "benign/1.png", "benign/a.JPG", "tumour/1.png", "tumour/b.v2.tif")
+    assert images.ids == ("benign/1", "a", "tumour/1", "b.v2")
+    assert images.names == ("1.png", "a.JPG", "1.png", "b.v2.tif")
+    assert images.labels == ("benign", "benign", "tumour", "tumour")
+    assert images.patients == images.ids
 
 
-def test_a_flat_folder_has_no_labels_and_no_masks(tmp_path):
-    found = folder(tmp_path, "all/a.bmp", "all/a_anno.bmp", "all/b.png", "all/b.jpg")
-    assert found.ids == ("a", "all/b.jpg", "all/b.png")
-    assert found.labels is None
-    assert "Left out 1 annotation masks (*_anno)." in found.notes
+def test_a_flat_folder_has_no_labels_and_counts_other_files(tmp_path):
+    for name in ("a.xml", "b.xml", "README"):
+        (tmp_path / name).write_text("no image")
+    images = folder(tmp_path, "all/a.bmp", "all/b.png", "all/b.jpg")
+    assert images.ids == ("a", "all/b.jpg", "all/b.png")
+    assert (images.labels, images.question) == (None, "")
+    assert "Passed over 3 files with no image: 2 .xml, 1 without a suffix." in images.notes
 
 
 @pytest.mark.parametrize(
@@ -36,9 +38,10 @@ def test_a_flat_folder_has_no_labels_and_no_masks(tmp_path):
 )
 def test_patient_folders(tmp_path, pattern):
     truth = {"0": ("no", "p1"), "1": ("no", "p2"), "2": ("yes", "p2"), "3": ("yes", "p3")}
-    found = folder(tmp_path, *(pattern.format(c=c, p=p, i=i) for i, (c, p) in truth.items()))
+    images = folder(tmp_path, *(pattern.format(c=c, p=p, i=i) for i, (c, p) in truth.items()))
     assert (
-        dict(zip(found.ids, zip(found.labels, found.patients, strict=True), strict=True)) == truth
+        dict(zip(images.ids, zip(images.labels, images.patients, strict=True), strict=True))
+        == truth
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 from image_tools import encoded, noise, pixels_of, wide_png
 from PIL import Image
-from pydicom import Dataset
+from pydicom import Dataset, uid
 from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
 from oncozoo.datasets import InputError
@@ -31,15 +31,27 @@ def test_common_formats_pass_through(format):
     assert only_tile(Encoded(data)) == data
 
 
-@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
-@pytest.mark.parametrize("values", [COLOUR, GREY], ids=["colour", "grey"])
-def test_any_depth_gives_the_8_bit_pixels(values, bits):
-    wide = values.astype(np.uint16) << (bits - 8) | (2 ** (bits - 8) - 1)
+def wide_files(wide):
     files = [tiff(wide), tiff(wide, byteorder=">"), tiff(wide, compression="zlib")]
-    files += [wide_png(wide)] if values.ndim == 3 else [encoded(wide), encoded(wide, "PPM")]
-    for data in files:
-        np.testing.assert_array_equal(Encoded(data).image(), values)
+    return files + ([wide_png(wide)] if wide.ndim == 3 else [encoded(wide), encoded(wide, "PPM")])
+
+
+@pytest.mark.parametrize("values", [COLOUR, GREY], ids=["colour", "grey"])
+def test_an_8_bit_image_saved_with_16_bits_keeps_its_pixels(values):
+    for data in wide_files(values.astype(np.uint16) * 257):
         assert Encoded(data).digest() == Encoded(encoded(values)).digest()
+
+
+@pytest.mark.parametrize("values", [COLOUR, GREY], ids=["colour", "grey"])
+def test_12_bits_in_a_16_bit_file_keep_half_of_the_shades(values):
+    for data in wide_files(values.astype(np.uint16) * 16):
+        np.testing.assert_allclose(Encoded(data).image(), values / 2, atol=0.5)
+
+
+@pytest.mark.parametrize("brightest", [1023, 1024, 4096, 65535])
+def test_one_bright_pixel_changes_no_other(brightest):
+    values = np.uint16([[0, 320, 640, 960, brightest]])
+    assert np.asarray(Encoded(encoded(values)).image())[0, :4].tolist() == [0, 10, 20, 30]
 
 
 @pytest.mark.parametrize("format", ["TIFF", "PPM", "BMP"])
@@ -116,6 +128,15 @@ def test_monochrome1_is_inverted_and_the_header_gives_the_patient(tmp_path):
     np.testing.assert_array_equal(negative, 255 - positive)
     assert folder.ids == ("1.2.840.2", "IM0001")
     assert folder.patients == ("p7", "p7")
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLSLossless, uid.JPEG2000Lossless, uid.RLELossless])
+def test_compressed_dicom_gives_the_same_pixels(tmp_path, syntax):
+    header = write_dicom(tmp_path / "plain.dcm", np.tile(RAMP, (2, 2)))
+    header.compress(syntax)
+    header.save_as(tmp_path / "packed.dcm")
+    packed, plain = read_images(tmp_path).pictures
+    assert packed.digest() == plain.digest()
 
 
 def test_several_frames_are_refused(tmp_path):

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
-from image_tools import pixels_of, tissue, write_slide
+import tifffile
+from image_tools import pixels_of, tissue, write, write_slide
 
 from oncozoo.datasets import InputError
-from oncozoo.datasets.images import ImageFile, Slide, read_images
+from oncozoo.datasets.images import ImageFile, Slide, is_image_source, read_images
+from oncozoo.datasets.images.files import find_pictures, visible_files
 
 TISSUE = tissue(128, 128, grain=16)
 
@@ -46,3 +48,33 @@ def test_a_scanner_s_slide(shared):
     (slide,) = read_images(shared / "formats" / "CMU-1-Small-Region.svs").pictures
     assert slide.scanned_mpp == 0.499
     assert 8 <= len(list(slide.tiles())) <= 16  # of 24 places; the section covers about half
+
+
+@pytest.mark.parametrize("name", ["a.btf", "a.ome.tiff", "a"])
+def test_a_slide_may_have_any_suffix(tmp_path, name):
+    write_slide(tmp_path / "a.tif", glass((1, 1)), levels=(1, 4)).rename(tmp_path / name)
+    assert is_image_source(tmp_path / name)
+    assert [type(picture) for picture in read_images(tmp_path, tile=128).pictures] == [Slide]
+
+
+@pytest.mark.parametrize("mpp", [0.5, None])
+def test_a_small_ome_pyramid_is_a_slide(tmp_path, mpp):
+    pixels = tissue(1024, 1024)
+    scale = {"resolution": (1e4 / mpp,) * 2, "resolutionunit": "CENTIMETER"} if mpp else {}
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        tiff.write(pixels, subifds=1, tile=(256, 256), **scale)
+        tiff.write(pixels[::2, ::2], subfiletype=1, tile=(256, 256))
+    assert len(list(read_images(tmp_path).pictures[0].tiles())) == 4
+
+
+def test_a_slide_s_companion_files_are_no_samples(tmp_path):
+    for name in ("a.jpg", "a_map.jpg", "b/preview.jpg", "field.jpg"):
+        write(tmp_path / name, TISSUE)
+    (tmp_path / "a.vms").write_text(
+        "[Virtual Microscope Specimen]\r\nNoLayers=1\r\nImageFile=a.jpg\r\nMapFile=a_map.jpg\r\n"
+    )
+    for name in ("b.mrxs", "b/Data0000.dat"):
+        (tmp_path / name).write_bytes(b"")
+    pictures, notes = find_pictures(list(visible_files(tmp_path)), 0.5, 448)
+    assert [picture.name for picture in pictures] == ["a.vms", "b.mrxs", "field.jpg"]
+    assert notes == ["Read 4 files as parts of slides."]
