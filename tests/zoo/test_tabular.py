@@ -29,7 +29,7 @@ def in_model(features, rows):
 
 def test_gaps_take_the_mean_and_a_constant_column_is_ignored():
     training = np.array([[1, 5, np.nan], [3, 5, np.nan], [np.nan, 5, np.nan], [np.inf, 5, np.nan]])
-    features = Features.learn(rows_of(training), "table")
+    features = Features.learn(rows_of(np.tile(training, (3, 1))), "table")
     new = np.array([[4, 1e9, 1], [np.nan, 6, 2], [-np.inf, 0, 0], [1e30, 0, 0]])
     assert in_model(features, rows_of(new)).tolist() == [[2], [0], [0], [5]]
 

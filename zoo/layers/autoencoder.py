@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 Shape = tuple[int, ...]
-_MOST_LOG_VARIANCE = 8.0
+_MOST_LOG_VARIANCE = 8.0  # a deviation of 55: never useful, and more could overflow in training
 
 
 def kernel_shapes(features: int, width: int, latent: int) -> list[tuple[int, int]]:

@@ -21,8 +21,8 @@ class NeighbourFill(Fitted):
         weights = tf.cast(tf.gather(known, self.neighbours, axis=1), z.dtype) * self.closeness
         total = tf.reduce_sum(weights * tf.gather(z, self.neighbours, axis=1), axis=2)
         guess = tf.math.divide_no_nan(total, tf.reduce_sum(weights, axis=2))
-        own = (tf.gather(x, self.columns, axis=1) for x in (known, z))
-        return tf.where(*own, guess)
+        is_measured, measured = (tf.gather(x, self.columns, axis=1) for x in (known, z))
+        return tf.where(is_measured, measured, guess)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape[0], self.columns.shape[0]

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-_LEVELS = 256
+_LEVELS = 256  # of an 8-bit channel
 
 
 @keras.saving.register_keras_serializable("oncozoo")
@@ -13,6 +13,10 @@ class CLAHE(keras.layers.Layer):
     """Equalises each channel (0 to 255) in a `grid` x `grid` set of tiles, and blends the tiles.
 
     No histogram bin may pass `clip` times the mean bin.
+
+    Example:
+        >>> CLAHE(clip=2, grid=4)(tf.zeros((1, 32, 32, 3))).shape.as_list()
+        [1, 32, 32, 3]
     """
 
     def __init__(self, clip: float = 2.0, grid: int = 8, **kwargs: Any) -> None:
@@ -27,9 +31,9 @@ class CLAHE(keras.layers.Layer):
         places = planes + tf.range(count * channels)[:, None, None] * self.grid**2 * _LEVELS
         tall, wide = -(-height // self.grid), -(-width // self.grid)
         margin = [[0, 0], [0, tall * self.grid - height], [0, wide * self.grid - width]]
-        own = self._offset(tf.range(tall * self.grid) // tall, tf.range(wide * self.grid) // wide)
+        tiles = self._offset(tf.range(tall * self.grid) // tall, tf.range(wide * self.grid) // wide)
         size = count * channels * self.grid**2 * _LEVELS
-        counts = tf.math.bincount(tf.pad(places, margin, "REFLECT") + own, minlength=size)
+        counts = tf.math.bincount(tf.pad(places, margin, "REFLECT") + tiles, minlength=size)
         table = tf.reshape(self._maps(tf.reshape(counts, (-1, _LEVELS)), tall * wide), (-1,))
         blend = sum(
             tf.gather(table, places + self._offset(rows, columns)) * (down[:, None] * across)

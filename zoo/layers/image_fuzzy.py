@@ -6,9 +6,10 @@ import keras
 import tensorflow as tf
 
 _WHITE = 255.0
+# Noise is estimated from the range of values in blocks of this side, times this factor.
 _BLOCK = 9
 _SD_PER_RANGE = 52.1 / _WHITE
-_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # with their opposites, the eight neighbours
 
 
 @keras.saving.register_keras_serializable("oncozoo")
@@ -16,6 +17,10 @@ class FuzzyFilter(keras.layers.Layer):
     """Smooths each channel along the directions in which it finds no edge. Values are 0 to 255.
 
     A difference counts as an edge from `alpha` times the image's own noise level upwards.
+
+    Example:
+        >>> float(tf.reduce_max(FuzzyFilter()(tf.fill((1, 18, 18, 3), 90.0))))
+        90.0
     """
 
     def __init__(self, alpha: float = 2.0, passes: int = 2, **kwargs: Any) -> None:
@@ -57,8 +62,8 @@ def _correction(images: tf.Tensor, limit: tf.Tensor) -> tf.Tensor:
     for dy, dx in _DIRECTIONS:
         step = window(padded, 2, dy, dx) - centre
         height = tf.abs(step)
-        own, left, right = (window(height, 1, side * dx, -side * dy) for side in (0, 1, -1))
-        median = tf.maximum(tf.minimum(left, right), tf.minimum(tf.maximum(left, right), own))
+        here, left, right = (window(height, 1, side * dx, -side * dy) for side in (0, 1, -1))
+        median = tf.maximum(tf.minimum(left, right), tf.minimum(tf.maximum(left, right), here))
         bound = tf.nn.relu(top - median * slope)
         pull = tf.maximum(tf.minimum(window(step, 1), bound), -bound)
         pulls.append(window(pull, 0) - window(pull, 0, -dy, -dx))

@@ -11,6 +11,7 @@ from oncozoo.layers.efficientnet import Backbone
 
 Shape = tuple[int | None, ...]
 _ENDS = (0, 4, 6, 9, 12, 16, 17)  # of the stem with stages 1 and 2, then of stages 3 to 7
+_VARIANCE_FLOOR = 1e-6  # the square root has no gradient at 0
 
 
 @keras.saving.register_keras_serializable("oncozoo")
@@ -19,7 +20,7 @@ class Moments(keras.layers.Layer):
 
     def call(self, maps: tf.Tensor) -> tf.Tensor:
         mean, variance = tf.nn.moments(maps, (1, 2))
-        return tf.concat([mean, tf.sqrt(variance + 1e-6)], -1)
+        return tf.concat([mean, tf.sqrt(variance + _VARIANCE_FLOOR)], -1)
 
     def compute_output_shape(self, shape: Any) -> Shape:
         return (shape[0], 2 * shape[-1])

@@ -20,7 +20,12 @@ def _resize(images: tf.Tensor, size: Any) -> tf.Tensor:
 
 @keras.saving.register_keras_serializable("oncozoo")
 class Square(keras.layers.Layer):
-    """The whole image, stretched or shrunk to `size` pixels a side."""
+    """The whole image, stretched or shrunk to `size` pixels a side.
+
+    Example:
+        >>> Square(8)(tf.zeros((1, 20, 30, 3))).shape.as_list()
+        [1, 8, 8, 3]
+    """
 
     def __init__(self, size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -39,6 +44,10 @@ class FitArea(keras.layers.Layer):
     """The whole image in its own proportions, with an area from `least` squared to `most` squared.
 
     Sides become multiples of `multiple`, so that a network meets few shapes and pads none.
+
+    Example:
+        >>> FitArea(96, 128)(tf.zeros((1, 128, 512, 3))).shape.as_list()
+        [1, 64, 256, 3]
     """
 
     def __init__(self, least: int, most: int, multiple: int = 32, **kwargs: Any) -> None:

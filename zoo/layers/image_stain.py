@@ -7,9 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+# The paper's matrices: from RGB to cone responses, and from their logarithms to l-alpha-beta.
 _LMS = np.array([[0.3811, 0.5783, 0.0402], [0.1967, 0.7244, 0.0782], [0.0241, 0.1288, 0.8444]])
 _LAB = np.array([[1, 1, 1], [1, 1, -2], [1, -1, 0]]) / np.sqrt([[3], [6], [2]])
 _FLAT = 1e-4  # a channel that varies less than this is blank, and is not stretched
+_MOST_LOG = 4.0  # far beyond white, which is 2.4, and small enough not to overflow
 
 # Of the tissue tiles in OpenSlide's test slide CMU-1 (CC0): H&E that is in nobody's cohort.
 MEAN = (3.7147, -0.0468, 0.0173)
@@ -18,7 +20,13 @@ SD = (0.4273, 0.0695, 0.0188)
 
 @keras.saving.register_keras_serializable("oncozoo")
 class Reinhard(keras.layers.Layer):
-    """Gives each RGB image (0 to 255) this mean and spread in the l-alpha-beta colour space."""
+    """Gives each RGB image (0 to 255) this mean and spread in the l-alpha-beta colour space.
+
+    Example:
+        >>> reference = np.random.default_rng(0).uniform(60, 220, (16, 16, 3)).astype("float32")
+        >>> np.allclose(Reinhard.like(reference)(reference[None])[0], reference, atol=0.1)
+        True
+    """
 
     def __init__(
         self, mean: Sequence[float] = MEAN, sd: Sequence[float] = SD, **kwargs: Any
@@ -39,7 +47,7 @@ class Reinhard(keras.layers.Layer):
         sd = tf.sqrt(_mean(tf.square(lab)))
         gain = tf.where(sd > _FLAT, tf.constant(tuple(self.sd)) / tf.maximum(sd, _FLAT), 0.0)
         logs = _mix(lab * gain + tf.constant(tuple(self.mean)), _LAB.T)
-        lms = tf.exp(tf.minimum(logs, 4.0) * np.log(10))
+        lms = tf.exp(tf.minimum(logs, _MOST_LOG) * np.log(10))
         return tf.clip_by_value(_mix(lms, np.linalg.inv(_LMS)), 0, 255)
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:

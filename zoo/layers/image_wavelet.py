@@ -12,6 +12,10 @@ class Haar(keras.layers.Layer):
 
     The result is the approximation, scaled to the input's range. With `details` it is all four
     bands, unscaled, along the channels: approximation, horizontal, vertical and diagonal.
+
+    Example:
+        >>> Haar(details=True)(tf.zeros((1, 8, 8, 3))).shape.as_list()
+        [1, 4, 4, 12]
     """
 
     def __init__(self, details: bool = False, **kwargs: Any) -> None:
@@ -21,6 +25,7 @@ class Haar(keras.layers.Layer):
     def call(self, images: tf.Tensor) -> tf.Tensor:
         odd = tf.shape(images) % 2
         even = tf.pad(images, [[0, 0], [0, odd[1]], [0, odd[2]], [0, 0]], "SYMMETRIC")
+        # The four pixels of each 2 x 2 block, row by row.
         a, b, c, d = tf.split(tf.nn.space_to_depth(even, 2), 4, axis=-1)
         if self.details:
             bands = tf.concat([a + b + c + d, a + b - c - d, a - b + c - d, a - b - c + d], -1) / 2

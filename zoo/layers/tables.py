@@ -24,6 +24,19 @@ class Fitted(keras.Layer):
 
     @classmethod
     def holding(cls, arrays: dict[str, np.ndarray], **kwargs: Any) -> keras.Layer:
+        """Makes the layer from its state.
+
+        Args:
+            arrays: The state by name. Whole numbers are kept as int32, and others as float32.
+            **kwargs: The layer's other arguments.
+
+        Returns:
+            The layer, with a frozen weight for each array.
+
+        Example:
+            >>> Columns.holding({"columns": np.array([2, 0])})(np.float32([[5, 6, 7]])).numpy()
+            array([[7., 5.]], dtype=float32)
+        """
         kinds = {name: "int32" if a.dtype.kind in "iu" else "float32" for name, a in arrays.items()}
         layer = cls({name: (a.shape, kinds[name]) for name, a in arrays.items()}, **kwargs)
         for name, array in arrays.items():
@@ -35,6 +48,7 @@ class Fitted(keras.Layer):
 
 
 def plain(text: tf.Tensor) -> tf.Tensor:
+    """The text in lower case, without the spaces around it."""
     return tf.strings.lower(tf.strings.strip(text), "utf-8")
 
 

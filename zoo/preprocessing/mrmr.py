@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import special, stats
 
+from oncozoo.preprocessing.chunks import chunks
+
 MOST_LEVELS = 5  # as in a table of copy-number calls
 # A measured target is cut into low, middle and high, as the features are. More levels would leave
 # a small cohort too few patients in each.
@@ -28,6 +30,13 @@ def levels(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         >>> codes.ravel().tolist(), cut.tolist()
         ([0, 1, 0], [False])
     """
+    codes, cut = np.empty(z.shape, np.uint8), np.empty(z.shape[1], bool)
+    for part in chunks(z.shape[1], len(z)):
+        codes[:, part], cut[part] = _levels(z[:, part])
+    return codes, cut
+
+
+def _levels(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ranks = np.zeros(z.shape, np.uint8)
     level = np.fmin.reduce(z, axis=0)
     for _ in range(MOST_LEVELS):

@@ -6,43 +6,28 @@ from typing import Self
 
 import keras
 import numpy as np
-import pandas as pd
 import tensorflow as tf
 
 from oncozoo.datasets import Table
-from oncozoo.layers.tables import OneHotText, Standardize, plain, signed_log
+from oncozoo.layers.tables import OneHotText, Standardize
 from oncozoo.learning.rows import Rows
+from oncozoo.preprocessing.categories import common_categories
+from oncozoo.preprocessing.chunks import chunks
+from oncozoo.preprocessing.scaling import column_statistics, log_floor, standardiser
 
-CELLS = 2**22  # per chunk, which bounds the temporary arrays
-FEWEST_PATIENTS = 3  # a rarer category teaches nothing, and could identify a patient
-MOST_CATEGORIES = 50
-
-
-def log_floor(values: np.ndarray) -> float:
-    """0 if the table looks logged already; otherwise the level of its noise about zero.
-
-    Logged expression stays far below 100, where raw intensities and counts often pass it.
-    """
-    some = values[:: max(1, values.size // 2**18)]
-    some = some[np.isfinite(some)]
-    if not some.size or np.quantile(some, 0.99) <= 100:
-        return 0.0
-    return max(1.0, float(np.median(-some[some < 0]))) if (some < 0).any() else 1.0
-
-
-def common_categories(text: np.ndarray, groups: np.ndarray) -> list[tuple[int, str]]:
-    found = []
-    for column in range(text.shape[1]):
-        words = plain(tf.constant(text[:, column], tf.string)).numpy()
-        patients = pd.Series(groups).groupby(words).nunique().drop(b"", errors="ignore")
-        common = patients[patients >= FEWEST_PATIENTS].nlargest(MOST_CATEGORIES)
-        found += [(column, word.decode()) for word in sorted(common.index)]
-    return found
+# A deviation below this share of the mean is rounding error. That of float32 storage is small.
+# An encoder's is larger, has an absolute part too, and differs from machine to machine.
+_TABLE_ROUNDING = 1e-6
+_ENCODER_ROUNDING, _ENCODER_NOISE = 1e-3, 1e-5
+_SMALLEST_DEVIATION = 1e-30  # dividing by less could overflow float32
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """The standardised features of one table. Columns that were constant are left out."""
+    """The standardised features of one table.
+
+    Columns that were constant, or that varied in only one or two patients, are left out.
+    """
 
     modality: str
     categories: list[tuple[int, str]]
@@ -51,32 +36,33 @@ class Features:
 
     @classmethod
     def learn(cls, rows: Rows, modality: str) -> Self:
+        """Learns a modality's categories, logarithm, means and deviations.
+
+        Args:
+            rows: The training rows.
+            modality: A table, or images whose encoder gives vectors.
+
+        Returns:
+            What `transform` applies to rows, and `keras` inside a model.
+        """
         rows = rows.having(modality)
         table = rows.table(modality)
-        is_table = modality in rows.tables
         categories = common_categories(table.text, rows.groups)
         names = [*table.features, *(f"{table.text_features[i]}={word}" for i, word in categories)]
-        raw = cls._raw(table, categories)
-        floor = np.zeros(raw.shape[1], np.float32)
-        floor[: len(table.features)] = log_floor(table.values) if is_table else 0
-        mean, deviation = np.zeros((2, raw.shape[1]))
-        width = max(1, CELLS // max(1, len(raw)))
-        for start in range(0, raw.shape[1], width):
-            part = slice(start, start + width)
-            x = raw[:, part]
-            if floor[part].any():
-                x = np.where(floor[part] > 0, signed_log(x, floor[0]), x)
-            known = np.isfinite(x)
-            count = np.maximum(known.sum(axis=0), 1)
-            mean[part] = x.sum(axis=0, dtype=float, where=known) / count
-            deviation[part] = np.sqrt(np.square(x - mean[part]).sum(axis=0, where=known) / count)
-        varies = deviation > 1e-6 * np.abs(mean) + 1e-30
-        if not varies.any():  # one constant feature leaves a model that gives the class shares
-            varies[:1], deviation[:1] = True, np.inf
-        columns = np.arange(len(floor))
-        state: dict[str, np.ndarray] = dict(
-            columns=columns, floor=floor, mean=mean, deviation=deviation
-        )
+        floor = log_floor(table.values) if modality in rows.tables else 0.0
+        numbers = column_statistics(table.values, rows.groups, floor)
+        words = column_statistics(cls._one_hot(table, categories), rows.groups)
+        mean, deviation = np.r_[numbers.mean, words.mean], np.r_[numbers.deviation, words.deviation]
+        varies = deviation > _TABLE_ROUNDING * np.abs(mean) + _SMALLEST_DEVIATION
+        if not varies.any():  # one feature that is always 0 leaves a model that knows the average
+            varies[:1], mean[:1], deviation[:1] = True, 0, np.inf
+        columns = np.arange(len(mean))
+        state: dict[str, np.ndarray] = {
+            "columns": columns,
+            "floor": np.where(columns < len(table.features), floor, 0).astype(np.float32),
+            "mean": mean,
+            "deviation": deviation,
+        }
         return cls(modality, categories, np.array(names or [""], object), state).take(varies)
 
     def take(self, index: np.ndarray) -> Self:
@@ -85,12 +71,13 @@ class Features:
         return replace(self, names=self.names[index], state=state)
 
     def transform(self, rows: Rows, fill: float | None = 0) -> np.ndarray:
+        """The rows' clipped z-scores. A gap becomes `fill`, or stays NaN if that is None."""
         layer = Standardize.holding(self.state, fill=fill)
         result = np.empty((len(rows), len(self.names)), np.float32)
-        height = max(1, CELLS // (1 + int(self.state["columns"].max())))
-        for start in range(0, len(rows), height):
-            part = slice(start, start + height)
-            result[part] = layer(self._raw(rows.take(part).table(self.modality), self.categories))
+        for part in chunks(len(rows), 1 + int(self.state["columns"].max())):
+            table = rows.take(part).table(self.modality)
+            words = self._one_hot(table, self.categories)
+            result[part] = layer(np.hstack([table.values, words]) if words.size else table.values)
         return result
 
     def keras(
@@ -107,24 +94,39 @@ class Features:
         return OneHotText(*zip(*(categories or [(0, "")]), strict=True))
 
     @classmethod
-    def _raw(cls, table: Table, categories: list[tuple[int, str]]) -> np.ndarray:
+    def _one_hot(cls, table: Table, categories: list[tuple[int, str]]) -> np.ndarray:
+        """The categories' columns. A table with no other feature gets one that is constant."""
         if table.features and not categories:
-            return table.values
+            return np.empty((len(table.values), 0), np.float32)
         text = tf.constant(table.text, tf.string, table.text.shape)
-        return np.hstack([table.values, cls._encoder(categories)(text)])
+        return cls._encoder(categories)(text).numpy()
 
 
-def scaler(features: np.ndarray, columns: np.ndarray | None = None) -> keras.Layer:
-    """The layer that picks these columns and standardises them. Dead channels give zero."""
-    columns = np.arange(features.shape[1]) if columns is None else columns
-    mean, deviation = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
-    # Below this a channel's spread is rounding error, which differs from machine to machine.
-    deviation[deviation < 1e-3 * np.abs(mean) + 1e-5] = np.inf
-    state = {"mean": mean[columns], "deviation": deviation[columns]}
-    return Standardize.holding({"columns": columns, "floor": np.zeros(len(columns)), **state})
+def scaler(
+    features: np.ndarray, columns: np.ndarray | None = None, groups: np.ndarray | None = None
+) -> keras.Layer:
+    """Learns to standardise an encoder's features. A channel that does not vary gives 0.
+
+    Args:
+        features: One vector for each training row.
+        columns: The positions of the features to keep, by default all.
+        groups: Each row's patient. By default each row is another patient.
+
+    Returns:
+        A `Standardize` layer.
+
+    Example:
+        >>> features = np.float32([[1, 7], [3, 7]] * 3)
+        >>> scaler(features)(features[:2]).numpy().tolist()
+        [[-1.0, 0.0], [1.0, 0.0]]
+    """
+    mean, deviation = column_statistics(features, groups)
+    deviation[deviation < _ENCODER_ROUNDING * np.abs(mean) + _ENCODER_NOISE] = np.inf
+    return standardiser(mean, deviation, columns)
 
 
 def join(parts: list[keras.KerasTensor]) -> keras.KerasTensor:
+    """The tensors side by side."""
     return parts[0] if len(parts) == 1 else keras.layers.Concatenate()(parts)
 
 

@@ -1,0 +1,45 @@
+"""Choosing the words of text columns that a model may know."""
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from oncozoo.layers.tables import plain
+from oncozoo.preprocessing.scaling import FEWEST_PATIENTS
+
+MOST_CATEGORIES = 50  # per column, so that free text does not swamp the other features
+# A column of this many words, most of them rare, holds names, codes, places or dates. Rows that
+# share one may be one person or family, whatever the cohort's groups say.
+MANY_WORDS = 10
+RARE_BELOW = 11  # patients; the smallest count that health statistics commonly publish
+
+
+def common_categories(text: np.ndarray, groups: np.ndarray) -> list[tuple[int, str]]:
+    """Lists the categories that are too common to identify a patient.
+
+    Args:
+        text: A table of strings, with "" for missing.
+        groups: Each row's patient.
+
+    Returns:
+        Pairs of a column's position and a word in lower case.
+
+    Example:
+        >>> text = np.array([["Pos"], ["pos"], ["POS"], ["Jane"]], object)
+        >>> common_categories(text, np.arange(4))
+        [(0, 'pos')]
+    """
+    categories = []
+    for column in range(text.shape[1]):
+        words = plain(tf.constant(text[:, column], tf.string)).numpy()
+        patients = pd.Series(groups).groupby(words).nunique().drop(b"", errors="ignore")
+        fewest = RARE_BELOW if _may_identify(patients) else FEWEST_PATIENTS
+        common = patients[patients >= fewest].nlargest(MOST_CATEGORIES)
+        categories += [(column, word.decode()) for word in sorted(common.index)]
+    return categories
+
+
+def _may_identify(patients: pd.Series) -> bool:
+    """From each word's count of patients. The commonest word is ignored: it may be "unknown"."""
+    others = patients.sort_values().iloc[:-1]
+    return len(patients) >= MANY_WORDS and others[others < RARE_BELOW].sum() > others.sum() / 2
