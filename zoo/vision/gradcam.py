@@ -15,21 +15,40 @@ from oncozoo.datasets.images import Encoded
 from oncozoo.layers.efficientnet import Backbone
 from oncozoo.layers.image_moments import Moments
 
-_SHOWN = 448
-_MIN_SIDE = 3
+_SHOWN = 448  # pixels on the longer side: the most that the backbone sees of a square image
+_MIN_SIDE = 3  # a smaller map says too little about where
+_OPACITY = 0.65  # of the strongest colour, under which the tissue still shows
 
 
 def explain(model: keras.Model, modality: str, image_bytes: bytes, class_index: int) -> bytes:
-    """A PNG of the image with its map over it: clear where it says little, yellow where most."""
+    """Draws an image with its map over it: clear where it says little, yellow where most.
+
+    Args:
+        model: A trained model's `keras`.
+        modality: The name of its image input.
+        image_bytes: The content of an image file.
+        class_index: The position of the class to explain.
+
+    Returns:
+        The content of a PNG file.
+
+    Example:
+        >>> from oncozoo.vision.encoders import backbone_encoder
+        >>> data = keras.Input((), dtype="string", name="slide")
+        >>> p = keras.layers.Dense(2, "softmax")(backbone_encoder()(data))
+        >>> model = keras.Model({"slide": data}, {"probabilities": p})
+        >>> Image.new("RGB", (64, 32), "pink").save(png := io.BytesIO(), "PNG")
+        >>> Image.open(io.BytesIO(explain(model, "slide", png.getvalue(), 1))).size
+        (448, 224)
+    """
     picture = Encoded(image_bytes)
     image = picture.image().convert("RGB")
     image = image.resize([max(1, round(side * _SHOWN / max(image.size))) for side in image.size])
     small = heat_map(model, modality, next(picture.tiles()), class_index)
-    heat = np.asarray(Image.fromarray(small).resize(image.size, Image.Resampling.BICUBIC)).clip(
-        0, 1
-    )
+    enlarged = Image.fromarray(small).resize(image.size, Image.Resampling.BICUBIC)
+    heat = np.asarray(enlarged).clip(0, 1)
     colour = colormaps["viridis"](0.5 + heat / 2)[..., :3] * 255  # green to yellow: unlike H&E
-    cover = 0.65 * heat[..., None]
+    cover = _OPACITY * heat[..., None]
     shown = (1 - cover) * np.asarray(image) + cover * colour
     Image.fromarray(shown.astype(np.uint8)).save(buffer := io.BytesIO(), "PNG")
     return buffer.getvalue()
@@ -44,7 +63,7 @@ def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index:
     names = [tensor.name for tensor in model.inputs]
     if modality not in names:
         raise ValueError(f"The model has no input {modality!r}, only {', '.join(names)}.")
-    with tf.GradientTape() as tape, _recording(model, tape) as without:
+    with tf.GradientTape() as tape, _recording(model, tape) as blank_maps:
         _probabilities(model, modality, b"")
     with tf.GradientTape() as tape, _recording(model, tape) as maps:
         p = _probabilities(model, modality, image_bytes)
@@ -54,7 +73,7 @@ def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index:
     convolved: list[np.ndarray] = []
     slopes = tape.gradient(odds, [x for _, x in maps]) if maps else []
     for (layer, x), slope in zip(maps, slopes, strict=True):
-        if slope is None or any(np.array_equal(x, other) for _, other in without):
+        if slope is None or any(np.array_equal(x, other) for _, other in blank_maps):
             continue  # another modality's maps
         x, slope = (tf.cast(tensor[0], tf.float32).numpy() for tensor in (x, slope))
         if isinstance(layer, Moments):  # a spread's gradient differs from place to place
@@ -91,17 +110,32 @@ def _recording(model: keras.Model, tape: tf.GradientTape) -> Iterator[list[tuple
         tape.watch(x)
         return x
 
-    def tapped(layer: keras.layers.Layer, call: Callable[..., tf.Tensor]) -> Callable[..., Any]:
+    def recording_call(
+        layer: keras.layers.Layer, call: Callable[..., tf.Tensor]
+    ) -> Callable[..., Any]:
         if isinstance(layer, Moments):
             return lambda x: call(keep(layer, x))
         return lambda x: keep(layer, call(x))
 
     kinds = Backbone | Moments | keras.layers.Conv2D
-    layers = [layer for layer in model._flatten_layers() if isinstance(layer, kinds)]
+    layers = {layer for layer in _nested_layers(model) if isinstance(layer, kinds)}
     for layer in layers:
-        vars(layer)["call"] = tapped(layer, layer.call)
+        vars(layer)["call"] = recording_call(layer, layer.call)
     try:
         yield maps
     finally:
         for layer in layers:
             del vars(layer)["call"]
+
+
+def _nested_layers(layer: keras.layers.Layer) -> Iterator[keras.layers.Layer]:
+    """The layer and all inside it: a model's layers, or those in a layer's public attributes."""
+    yield layer
+    if isinstance(layer, keras.Model):
+        members = layer.layers
+    else:
+        public = [value for name, value in vars(layer).items() if not name.startswith("_")]
+        members = keras.tree.flatten(public)
+    for member in members:
+        if isinstance(member, keras.layers.Layer):
+            yield from _nested_layers(member)
