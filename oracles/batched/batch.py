@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
 from threading import Lock
@@ -15,7 +15,8 @@ import tensorflow as tf
 from oncozoo.oracles.batched import packing
 from oncozoo.oracles.batched.block import Block
 from oncozoo.oracles.batched.cores import THREADS, Chain, run_chains
-from oncozoo.oracles.batched.devices import Resident, accelerators
+from oncozoo.oracles.batched.devices import DeviceArray, accelerators
+from oncozoo.oracles.batched.layers import Shape
 from oncozoo.oracles.batched.plan import Plan
 
 T = TypeVar("T")
@@ -24,13 +25,29 @@ T = TypeVar("T")
 class Batch:
     """One network per plan and training set, trained together.
 
-    `x` holds all rows, `y` their class indices, and each of `sets` indexes the rows to train on.
+    Args:
+        plans: the candidates. They must have the same loss, and last layers of the same width.
+        x: all rows.
+        y: what the loss takes for each row, such as its class index.
+        sets: for each training set, the rows to train on.
+        seed: sets the first weights, the order of the rows, and dropout.
+        sample_weight: each row's weight in the loss.
+
+    Example:
+        >>> from oncozoo.oracles.batched import Dense, SquaredError
+        >>> x = np.linspace(-1, 1, 64)[:, None]
+        >>> plans = [Plan([Dense(1)], rate, epochs=99, loss=SquaredError()) for rate in (1e-4, 0.1)]
+        >>> batch = Batch(plans, x, 3 * x[:, 0], sets=[np.arange(64)])
+        >>> batch.train()
+        >>> model = plans[1].model((1,), batch.weights(candidate=1, training_set=0))
+        >>> round(float(model(np.array([[2.0]]))[0, 0]), 1)
+        6.0
     """
 
     def __init__(
         self,
         plans: Sequence[Plan],
-        x: np.ndarray | Resident,
+        x: np.ndarray | DeviceArray,
         y: np.ndarray,
         sets: Sequence[np.ndarray],
         seed: int = 0,
@@ -39,31 +56,31 @@ class Batch:
         self.sets, self.seed = sets, seed
         self.sample_weight = np.ones(len(y)) if sample_weight is None else sample_weight
         shape = tuple(x.shape[1:])
-        shapes = [plan.shapes(shape) for plan in plans]
-        outputs = {own[-1][1] for own in shapes}
-        width = next(iter(outputs))[-1]
-        if outputs != {(width,)} or not 0 <= np.min(y) <= np.max(y) < max(width, 2):
-            raise ValueError("Every plan must end in one logit per class, and y hold class indices")
-        self.x = resident(x)
-        self.y = Resident(np.eye(max(width, 2), dtype=np.float32)[y][:, -width:])
-
-        gpus = accelerators()
-        self._turns: dict = {name: Lock() for name in gpus} or {None: nullcontext()}
-        devices = itertools.cycle(self._turns)
-        alike = defaultdict(list)
-        for c, plan in enumerate(plans):
-            alike[plan.structure(shape), plan.epochs, plan.batch_size].append(c)
-        self.blocks: list[Block] = []
-        for (_, _, size), candidates in alike.items():
-            by_steps = defaultdict(list)
-            for s, rows in enumerate(sets):
-                by_steps[math.ceil(len(rows) / size)].append(s)
-            own = {c: shapes[c] for c in candidates}
-            for same in by_steps.values():
-                for members, part, work in packing.pack(own, same, shape, size, gpus.values()):
-                    chosen = {c: plans[c] for c in members}
-                    self.blocks.append(Block(chosen, part, shape, seed, work, next(devices)))
+        self.loss, output_shape = plans[0].loss, plans[0].output_shape(shape)
+        endings = {(plan.loss, plan.output_shape(shape)) for plan in plans}
+        if len(endings) > 1 or len(output_shape) > 1:
+            raise ValueError("All plans must have one loss, and end in a vector of the same width.")
+        self.x = device_array(x)
+        self.y = DeviceArray(self.loss.targets(np.asarray(y), output_shape[0]))
+        self._device_locks: dict = {gpu: Lock() for gpu in accelerators()} or {None: nullcontext()}
+        self.blocks = list(self._pack(plans, shape))
         self._orders: dict[tuple[int, int], np.ndarray] = {}
+
+    def _pack(self, plans: Sequence[Plan], shape: Shape) -> Iterator[Block]:
+        """Networks share a block only if they have the same structure and take the same steps."""
+        devices, gpu_bytes = itertools.cycle(self._device_locks), accelerators().values()
+        alike = defaultdict(list)
+        for candidate, plan in enumerate(plans):
+            alike[plan.structure(shape), plan.epochs, plan.batch_size].append(candidate)
+        for (_, _, batch_size), candidates in alike.items():
+            shapes = {candidate: plans[candidate].shapes(shape) for candidate in candidates}
+            sets_by_steps = defaultdict(list)
+            for training_set, rows in enumerate(self.sets):
+                sets_by_steps[math.ceil(len(rows) / batch_size)].append(training_set)
+            for sets in sets_by_steps.values():
+                for members, part, work in packing.pack(shapes, sets, shape, batch_size, gpu_bytes):
+                    member_plans = {candidate: plans[candidate] for candidate in members}
+                    yield Block(member_plans, part, shape, self.seed, work, next(devices))
 
     def order(self, training_set: int, epoch: int) -> np.ndarray:
         """The rows of a training set, in the order of one epoch. All candidates share it."""
@@ -76,31 +93,37 @@ class Batch:
         """Train on until each network has had this share of its epochs."""
         schedule, chains = cache(self._schedule), []
         for block in self.blocks:
-            epochs = range(block.epochs, math.ceil(round(progress * block.plan.epochs, 6)))
+            # Rounding keeps a share such as 0.1 * 3 from asking for one epoch too many.
+            epochs = range(block.epochs_done, math.ceil(round(progress * block.plan.epochs, 6)))
             if not epochs:
                 continue
             rows, shares = schedule(tuple(block.sets), epochs, block.plan.batch_size)
-            run = partial(self._placed, Block.train, block, self.x, self.y, rows, shares)
+            run = partial(self._on_device, Block.train, block, self.x, self.y, rows, shares)
             chains.append(Chain(run, len(rows), block.work))
-            block.epochs = epochs.stop
+            block.epochs_done = epochs.stop
         self._orders.clear()
         run_chains(chains)
 
     def predict(
-        self, rows: Sequence[np.ndarray], x: np.ndarray | Resident | None = None
+        self, rows: Sequence[np.ndarray], x: np.ndarray | DeviceArray | None = None
     ) -> dict[int, list[np.ndarray]]:
-        """For each candidate, the probabilities that its network of set s gives to `rows[s]`.
+        """Predict other rows for each training set.
 
-        They index the batch's own rows, unless `x` gives others.
+        Args:
+            rows: for each training set, the rows that its networks predict.
+            x: the table that `rows` index, if not the one trained on.
+
+        Returns:
+            For each candidate and training set, an array of (row, output).
         """
-        table = self.x if x is None else resident(x)
+        table = self.x if x is None else device_array(x)
         results = self._each(lambda block: block.predict(table, [rows[s] for s in block.sets]))
-        found: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
+        by_set: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
         for block, result in zip(self.blocks, results, strict=True):
-            for j, c in enumerate(block.plans):
-                for i, s in enumerate(block.sets):
-                    found[c][s] = result[i, j, : len(rows[s])]
-        return {c: [found[c][s] for s in range(len(rows))] for c in sorted(found)}
+            for j, candidate in enumerate(block.plans):
+                for i, training_set in enumerate(block.sets):
+                    by_set[candidate][training_set] = result[i, j, : len(rows[training_set])]
+        return {c: [by_set[c][s] for s in range(len(rows))] for c in sorted(by_set)}
 
     def weights(self, candidate: int, training_set: int) -> list[np.ndarray]:
         """One network's weights, for `Plan.model`."""
@@ -131,13 +154,13 @@ class Batch:
         return rows, shares.astype(np.float32)
 
     def _each(self, call: Callable[[Block], T]) -> list[T]:
-        return list(THREADS.map(partial(self._placed, call), self.blocks))
+        return list(THREADS.map(partial(self._on_device, call), self.blocks))
 
-    def _placed(self, call: Callable[..., T], block: Block, *arguments: object) -> T:
+    def _on_device(self, call: Callable[..., T], block: Block, *arguments: object) -> T:
         """Blocks run side by side on the cores, or one at a time on each GPU."""
-        with self._turns[block.device], tf.device(block.device):
+        with self._device_locks[block.device], tf.device(block.device):
             return call(block, *arguments)
 
 
-def resident(x: np.ndarray | Resident) -> Resident:
-    return x if isinstance(x, Resident) else Resident(x)
+def device_array(x: np.ndarray | DeviceArray) -> DeviceArray:
+    return x if isinstance(x, DeviceArray) else DeviceArray(x)

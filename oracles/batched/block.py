@@ -5,20 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from oncozoo.oracles.batched.devices import Resident
+from oncozoo.oracles.batched.devices import DeviceArray
 from oncozoo.oracles.batched.graph import SLOTS, graphs
 from oncozoo.oracles.batched.layers import Shape
 from oncozoo.oracles.batched.plan import Plan
 
 ROWS_PER_CALL = 512  # bounds the memory of a prediction
+SEED_LIMIT = 2**30  # a graph's seed is an int32, to which each layer adds its position
 
 
-def corner(shape: Shape) -> tuple[slice, ...]:
+def unpadded(shape: Shape) -> tuple[slice, ...]:
+    """The index of a weight of this shape inside its padded array."""
     return tuple(slice(size) for size in shape)
 
 
 class Block:
-    """Some candidates of one structure, each on some training sets."""
+    """Some candidates of one structure, each on some training sets.
+
+    Args:
+        plans: by candidate.
+        sets: the numbers of the training sets.
+        shape: of one row of input.
+        work: the cost of one step, as `packing` counts it.
+        device: the name of a GPU, or None for the CPU.
+    """
 
     def __init__(
         self,
@@ -31,9 +41,9 @@ class Block:
     ) -> None:
         self.plans, self.sets, self.seed = plans, sets, seed
         self.work, self.device = work, device
-        self.plan = next(iter(plans.values()))
-        self.shapes = {c: plan.shapes(shape) for c, plan in plans.items()}
-        self.epochs = self.steps = 0
+        self.plan = next(iter(plans.values()))  # stands for all, in what they share
+        self.shapes = {candidate: plan.shapes(shape) for candidate, plan in plans.items()}
+        self.epochs_done = self.steps_done = 0
         self.rates = np.array([plan.learning_rate for plan in plans.values()], np.float32)
         self.numbers = [
             {
@@ -42,55 +52,53 @@ class Block:
             }
             for i, layer in enumerate(self.plan.layers)
         ]
-        # The most random values that a layer takes for one row.
-        self.noisy = max(
-            np.prod(np.max([output for _, output in own], axis=0)) * layer.noisy
-            for layer, *own in zip(self.plan.layers, *self.shapes.values(), strict=True)
+        # The most random values that any layer takes for one row.
+        self.noise_per_row = max(
+            np.prod(np.max([output for _, output in layer_shapes], axis=0)) * layer.takes_noise
+            for layer, *layer_shapes in zip(self.plan.layers, *self.shapes.values(), strict=True)
         )
-        weights = self._initial()
-        zeros = [[np.zeros(w.shape, np.float32) for w in own] for own in weights]
+        weights = self._initial_weights()
+        zeros = [[np.zeros(w.shape, np.float32) for w in layer] for layer in weights]
         self.state = [weights, *[zeros] * SLOTS[self.plan.optimizer]]
-        ranks = tuple(tuple(w.ndim - 2 for w in own) for own in weights)
-        binary = next(iter(self.shapes.values()))[-1][1] == (1,)
-        self.graphs = graphs(self.plan.structure(shape), ranks, binary)
+        ranks = tuple(tuple(w.ndim - 2 for w in layer) for layer in weights)
+        self.graphs = graphs(self.plan.structure(shape), ranks)
 
-    def _initial(self) -> list[list[np.ndarray]]:
+    def _initial_weights(self) -> list[list[np.ndarray]]:
         """A network's start depends on its plan, the seed and its set, never on its block."""
         padded = [
             [
                 np.zeros((len(self.sets), len(self.plans), *np.max(sizes, axis=0)), np.float32)
-                for sizes in zip(*(weights for weights, _ in layer), strict=True)
+                for sizes in zip(*(weights for weights, _ in layer_shapes), strict=True)
             ]
-            for layer in zip(*self.shapes.values(), strict=True)
+            for layer_shapes in zip(*self.shapes.values(), strict=True)
         ]
-        for j, (c, plan) in enumerate(self.plans.items()):
-            for i, s in enumerate(self.sets):
-                rng = np.random.default_rng([self.seed, s, 0])
-                for layer, (shapes, _), own in zip(
-                    plan.layers, self.shapes[c], padded, strict=True
-                ):
-                    for value, target in zip(layer.initial(shapes, rng), own, strict=True):
-                        target[i, j][corner(value.shape)] = value / self.rates[j]
+        for j, (candidate, plan) in enumerate(self.plans.items()):
+            for i, training_set in enumerate(self.sets):
+                rng = np.random.default_rng([self.seed, training_set, 0])
+                layers = zip(plan.layers, self.shapes[candidate], padded, strict=True)
+                for layer, (shapes, _), arrays in layers:
+                    for value, array in zip(layer.initial(shapes, rng), arrays, strict=True):
+                        array[i, j][unpadded(value.shape)] = value / self.rates[j]
         return [
-            [np.moveaxis(w, -1, 2).copy() if layer.outputs_first else w for w in own]
-            for layer, own in zip(self.plan.layers, padded, strict=True)
+            [np.moveaxis(w, -1, 2).copy() if layer.outputs_first else w for w in arrays]
+            for layer, arrays in zip(self.plan.layers, padded, strict=True)
         ]
 
     def train(
-        self, x: Resident, y: Resident, rows: np.ndarray, shares: np.ndarray, steps: slice
+        self, x: DeviceArray, y: DeviceArray, rows: np.ndarray, shares: np.ndarray, steps: slice
     ) -> None:
         """Take these steps. Each has its `rows` as (set, batch), and their `shares` of the loss."""
         rows, shares = rows[steps], shares[steps]
-        counters = np.int32(self.steps), np.int32(self.seed % 2**30), np.int32(self.noisy)
+        counters = map(np.int32, (self.steps_done, self.seed % SEED_LIMIT, self.noise_per_row))
         data = x.on(self.device), y.on(self.device), rows, shares
         self.state = self.graphs.train(self.state, self.numbers, self.rates, *data, *counters)
-        self.steps += len(rows)
+        self.steps_done += len(rows)
 
-    def predict(self, x: Resident, rows: Sequence[np.ndarray]) -> np.ndarray:
-        """Probabilities as (set, candidate, row, class), padded to the longest set."""
+    def predict(self, x: DeviceArray, rows: Sequence[np.ndarray]) -> np.ndarray:
+        """Predictions as (set, candidate, row, output), padded to the longest of `rows`."""
         index = np.zeros((len(rows), max(1, *map(len, rows))), np.int32)
-        for i, own in enumerate(rows):
-            index[i, : len(own)] = own
+        for i, set_rows in enumerate(rows):
+            index[i, : len(set_rows)] = set_rows
         fixed = self.state[0], self.numbers, self.rates, x.on(self.device)
         parts = [
             self.graphs.predict(*fixed, index[:, start : start + ROWS_PER_CALL])
@@ -99,17 +107,19 @@ class Block:
         return np.concatenate(parts, axis=2)
 
     def weights(self, candidate: int, training_set: int) -> list[np.ndarray]:
+        """One network's true weights, without padding and with their axes in Keras's order."""
         i, j = self.sets.index(training_set), list(self.plans).index(candidate)
+        weights = []
         layers = zip(self.plan.layers, self.state[0], self.shapes[candidate], strict=True)
-        return [
-            np.moveaxis(np.asarray(value)[i, j], 0, -1 if layer.outputs_first else 0)[corner(shape)]
-            * self.rates[j]
-            for layer, own, (shapes, _) in layers
-            for value, shape in zip(own, shapes, strict=True)
-        ]
+        for layer, arrays, (shapes, _) in layers:
+            for array, shape in zip(arrays, shapes, strict=True):
+                stored = np.moveaxis(np.asarray(array)[i, j], 0, -1 if layer.outputs_first else 0)
+                weights.append(stored[unpadded(shape)] * self.rates[j])
+        return weights
 
     def keep(self, candidates: set[int]) -> None:
-        kept = [j for j, c in enumerate(self.plans) if c in candidates]
+        """Drop all other candidates."""
+        kept = [j for j, candidate in enumerate(self.plans) if candidate in candidates]
         self.plans = {c: plan for c, plan in self.plans.items() if c in candidates}
         self.state = tf.nest.map_structure(lambda w: tf.gather(w, kept, axis=1), self.state)
         self.numbers, self.rates = tf.nest.map_structure(

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from oncozoo.oracles.threads import CORES
 
-# The threads last, because oneDNN keeps its compiled kernels per thread.
+# One pool serves the whole process, because oneDNN compiles its kernels anew in each new thread.
 THREADS = ThreadPoolExecutor(CORES)
-FEWEST_STEPS = 16  # of a piece, which starts by copying its weights
-HALVINGS = 6
+# A chain is run in pieces, and each piece starts by copying its weights. So a piece has at least
+# this many steps, and a chain is halved at most this many times.
+FEWEST_STEPS, HALVINGS = 16, 6
 
 
 class Chain(NamedTuple):
@@ -24,11 +25,12 @@ class Chain(NamedTuple):
 
 def run_chains(chains: Sequence[Chain]) -> None:
     """A free core takes half of what is left of the longest chain, so that all end together."""
-    waiting = [(-own.cost * own.steps, i, 0) for i, own in enumerate(chains)]
+    # A heap of (minus the cost that is left, chain, next step).
+    waiting = [(-chain.cost * chain.steps, i, 0) for i, chain in enumerate(chains)]
     heapq.heapify(waiting)
     lock, stopped = threading.Lock(), threading.Event()
 
-    def core() -> None:
+    def work() -> None:
         while not stopped.is_set():
             with lock:
                 if not waiting:
@@ -44,7 +46,7 @@ def run_chains(chains: Sequence[Chain]) -> None:
                     heapq.heappush(waiting, (-cost * left, i, steps - left))
 
     try:
-        for running in [THREADS.submit(core) for _ in range(CORES)]:
+        for running in [THREADS.submit(work) for _ in range(CORES)]:
             running.result()
     finally:
         stopped.set()

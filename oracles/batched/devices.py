@@ -13,16 +13,16 @@ ALIGNMENT = 64  # bytes. A session copies any array that does not start on such 
 
 @functools.cache
 def accelerators() -> dict[str, int]:
-    """Each one's name, and the bytes that TensorFlow may use on it."""
+    """The name of each GPU, and the bytes that TensorFlow may use on the smallest."""
     names = [device.name for device in tf.config.list_logical_devices(KIND)]
     if not names:
         return {}
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
-        found = [own.memory_limit_bytes for own in session.list_devices() if KIND in own.name]
-    return dict.fromkeys(names, min(found))
+        limits = [gpu.memory_limit_bytes for gpu in session.list_devices() if KIND in gpu.name]
+    return dict.fromkeys(names, min(limits))
 
 
-class Resident:
+class DeviceArray:
     """An array as float32, copied once to each device that reads it. None is the CPU."""
 
     def __init__(self, source: Any) -> None:
@@ -33,17 +33,19 @@ class Resident:
     def on(self, device: str | None) -> np.ndarray | tf.Tensor:
         with self._lock:
             if device not in self._copies:
-                self._copies[device] = self._aligned() if device is None else self._sent(device)
+                self._copies[device] = (
+                    self._aligned_copy() if device is None else self._copy_to(device)
+                )
             return self._copies[device]
 
-    def _aligned(self) -> np.ndarray:
+    def _aligned_copy(self) -> np.ndarray:
         size = 4 * int(np.prod(self.shape))
-        space = np.empty(size + ALIGNMENT, np.uint8)
-        start = -space.ctypes.data % ALIGNMENT
-        copy = space[start : start + size].view(np.float32).reshape(self.shape)
+        buffer = np.empty(size + ALIGNMENT, np.uint8)
+        start = -buffer.ctypes.data % ALIGNMENT
+        copy = buffer[start : start + size].view(np.float32).reshape(self.shape)
         copy[...] = self.source
         return copy
 
-    def _sent(self, device: str) -> tf.Tensor:
+    def _copy_to(self, device: str) -> tf.Tensor:
         with tf.device(device):
             return tf.identity(np.asarray(self.source, np.float32))

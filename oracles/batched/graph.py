@@ -17,13 +17,16 @@ from oncozoo.oracles.batched.layers import Step, per_candidate
 from oncozoo.oracles.batched.plan import Structure
 from oncozoo.oracles.batched.tracing import trace
 
-SLOTS = {"adam": 2, "rmsprop": 2, "sgd": 0}
-EPSILON = 1e-7
-LEAST_NOISE = 2**14  # values, so that a small network's masks do not repeat
-ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's name for a one-call resource
+SLOTS = {"adam": 2, "rmsprop": 2, "sgd": 0}  # arrays that each optimizer keeps beside a weight
+BETA_1, BETA_2, RHO, EPSILON = 0.9, 0.999, 0.9, 1e-7  # Keras's defaults for Adam and RMSprop
+LEAST_NOISE = 2**14  # random values, so that a small network's dropout masks do not repeat
+# TensorFlow's kernels give a variable of this name to the call that made it, and to no other.
+# No public function returns the name.
+ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+CACHED_GRAPHS = 64  # more than the structures of any entry's searches, and a bound on memory
 
-Weights = list[list[tf.Tensor]]
-Numbers = list[dict[str, tf.Tensor]]
+Weights = list[list[tf.Tensor]]  # by layer
+Numbers = list[dict[str, tf.Tensor]]  # each layer's tuned fields, with a value per candidate
 
 
 @dataclass(frozen=True)
@@ -41,37 +44,50 @@ def forward(
     seed: tf.Tensor | None = None,
     noise: tf.Tensor | None = None,
 ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-    """Logits as (set, candidate, row, class), and the layers' extra losses."""
+    """The last layer's output as (set, candidate, row, output), and the layers' extra losses."""
     x = x[:, None]
     losses: list[tf.Tensor] = []
     for i, layer in enumerate(structure.layers):
-        own = None if seed is None else seed + tf.constant([i, 0])
-        x = layer.batched(x, weights[i], Step(numbers[i], rates, own, noise, losses))
+        layer_seed = None if seed is None else seed + tf.constant([i, 0])
+        x = layer.batched(x, weights[i], Step(numbers[i], rates, layer_seed, noise, losses))
     # Without the rank, some versions' graph optimiser prints a warning at the softmax.
     return tf.ensure_shape(x, [None] * 4), losses
 
 
 def update(optimizer: str, handles: list[tf.Tensor], gradient: tf.Tensor, t: tf.Tensor) -> None:
-    """One step at rate 1 with Keras's default settings; `handles` is the weight, then its slots."""
+    """Step number `t`, at rate 1. `handles` holds the weight's variable, then its slots'."""
     if optimizer == "adam":
+        weight, mean, square = handles
         tf.raw_ops.ResourceApplyAdam(
-            **dict(zip(("var", "m", "v"), handles, strict=True)),
-            **{"beta1_power": 0.9**t, "beta2_power": 0.999**t, "beta1": 0.9, "beta2": 0.999},
+            var=weight,
+            m=mean,
+            v=square,
+            beta1_power=BETA_1**t,
+            beta2_power=BETA_2**t,
             lr=1.0,
+            beta1=BETA_1,
+            beta2=BETA_2,
             epsilon=EPSILON,
             grad=gradient,
         )
     elif optimizer == "rmsprop":
+        weight, square, momentum = handles
         tf.raw_ops.ResourceApplyRMSProp(
-            **dict(zip(("var", "ms", "mom"), handles, strict=True)),
-            **{"lr": 1.0, "rho": 0.9, "momentum": 0.0, "epsilon": EPSILON, "grad": gradient},
+            var=weight,
+            ms=square,
+            mom=momentum,
+            lr=1.0,
+            rho=RHO,
+            momentum=0.0,
+            epsilon=EPSILON,
+            grad=gradient,
         )
     else:
         tf.raw_ops.ResourceApplyGradientDescent(var=handles[0], alpha=1.0, delta=gradient)
 
 
-def hold(value: tf.Tensor) -> tf.Tensor:
-    """A variable that lasts for one call, so that calls can run side by side."""
+def temporary_variable(value: tf.Tensor) -> tf.Tensor:
+    """The handle of a variable that lasts for one call, so that calls can run side by side."""
     handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=value.shape, shared_name=ANONYMOUS)
     tf.raw_ops.AssignVariableOp(resource=handle, value=value)
     return handle
@@ -81,77 +97,90 @@ def read(handle: tf.Tensor) -> tf.Tensor:
     return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
 
 
-@functools.lru_cache(maxsize=64)
-def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...], binary: bool) -> Graphs:
-    """Trace both graphs. `ranks` gives the rank of each layer's weights in a single network."""
+def train(
+    structure: Structure,
+    state: list[Weights],
+    numbers: Numbers,
+    rates: tf.Tensor,
+    x: tf.Tensor,
+    targets: tf.Tensor,
+    rows: tf.Tensor,
+    shares: tf.Tensor,
+    steps_done: tf.Tensor,
+    seed: tf.Tensor,
+    noise_per_row: tf.Tensor,
+) -> list[Weights]:
+    """The `state` (weights, then optimizer slots) after some more steps.
 
-    def logits(z: tf.Tensor) -> tf.Tensor:
-        return tf.concat([tf.zeros_like(z), z], 3) if binary else z
+    `rows` indexes `x` and `targets` as (step, set, place in batch), and `shares` gives each of
+    those rows its share of the step's loss.
+    """
+    noise_size = tf.maximum(2 * noise_per_row * tf.shape(rows)[2], LEAST_NOISE)
+    noise = tf.random.stateless_uniform([noise_size], tf.stack([seed, -1]), alg="philox")
+    # An epoch's last batch is padded with rows of no weight, which need not run.
+    places = tf.range(tf.shape(rows)[2]) + 1
+    batch_sizes = tf.reduce_max(tf.where(shares > 0, places, 1), (1, 2))
+    rate_column = rates[:, None]
+    variables = tf.nest.map_structure(temporary_variable, state)
+    weights_with_slots = list(zip(*(tf.nest.flatten(part) for part in variables), strict=True))
 
-    def train(
-        state: list[Weights],
-        numbers: Numbers,
-        rates: tf.Tensor,
-        x: tf.Tensor,
-        y: tf.Tensor,
-        rows: tf.Tensor,
-        shares: tf.Tensor,
-        done: tf.Tensor,
-        seed: tf.Tensor,
-        noisy: tf.Tensor,
-    ) -> list[Weights]:
-        count = tf.maximum(2 * noisy * tf.shape(rows)[2], LEAST_NOISE)
-        noise = tf.random.stateless_uniform([count], tf.stack([seed, -1]), alg="philox")
-        # An epoch's last batch is padded with rows of no weight, which need not run.
-        places = tf.range(tf.shape(rows)[2]) + 1
-        sizes, rate_column = tf.reduce_max(tf.where(shares > 0, places, 1), (1, 2)), rates[:, None]
-        held = tf.nest.map_structure(hold, state)
-        variables = list(zip(*(tf.nest.flatten(part) for part in held), strict=True))
+    def step(i: tf.Tensor) -> tuple[tf.Tensor]:
+        size = [-1, tf.gather(batch_sizes, i)]
+        batch = tf.slice(tf.gather(rows, i), [0, 0], size)
+        share = tf.expand_dims(tf.slice(tf.gather(shares, i), [0, 0], size), 1) / rate_column
+        weights = tf.nest.map_structure(read, variables[0])
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            inputs, step_seed = tf.gather(x, batch), tf.stack([seed, steps_done + i])
+            z, losses = forward(structure, weights, numbers, rates, inputs, step_seed, noise)
+        by_z = structure.loss.gradient(z, tf.gather(targets, batch)[:, None]) * share[..., None]
+        gradients = tape.gradient([z, *losses], weights, [by_z, *[share] * len(losses)])
+        for tuned, layer_weights, layer_gradients in zip(numbers, weights, gradients, strict=True):
+            if "l2" in tuned:
+                kernel = layer_weights[0]
+                layer_gradients[0] += per_candidate(2 * tuned["l2"] * rates, kernel) * kernel
+        gradients = tf.nest.flatten(gradients)
+        if structure.clip:
+            gradients = [tf.clip_by_value(g, -structure.clip, structure.clip) for g in gradients]
+        # A weight that is still being read would be copied before its update.
+        with tf.control_dependencies(gradients):
+            t = tf.cast(steps_done + i + 1, tf.float32)
+            for handles, gradient in zip(weights_with_slots, gradients, strict=True):
+                update(structure.optimizer, list(handles), gradient, t)
+        return (i + 1,)
 
-        def step(i: tf.Tensor) -> tuple[tf.Tensor]:
-            size = [-1, tf.gather(sizes, i)]
-            batch, share = (tf.slice(tf.gather(own, i), [0, 0], size) for own in (rows, shares))
-            share = tf.expand_dims(share, 1) / rate_column
-            weights = tf.nest.map_structure(read, held[0])
-            with tf.GradientTape() as tape:
-                tape.watch(weights)
-                inputs, draw = tf.gather(x, batch), tf.stack([seed, done + i])
-                z, losses = forward(structure, weights, numbers, rates, inputs, draw, noise)
-            chance = tf.sigmoid(z) if binary else tf.nn.softmax(z)
-            error = (chance - tf.gather(y, batch)[:, None]) * share[..., None]
-            gradients = tape.gradient([z, *losses], weights, [error, *[share] * len(losses)])
-            for own, weight, gradient in zip(numbers, weights, gradients, strict=True):
-                if "l2" in own:
-                    gradient[0] += per_candidate(2 * own["l2"] * rates, weight[0]) * weight[0]
-            flat = tf.nest.flatten(gradients)
-            if structure.clip:
-                flat = [tf.clip_by_value(g, -structure.clip, structure.clip) for g in flat]
-            # A weight that is still being read would be copied before its update.
-            with tf.control_dependencies(flat):
-                t = tf.cast(done + i + 1, tf.float32)
-                for handles, gradient in zip(variables, flat, strict=True):
-                    update(structure.optimizer, list(handles), gradient, t)
-            return (i + 1,)
+    steps = tf.shape(rows)[0]
+    tf.while_loop(lambda i: i < steps, step, (0,), parallel_iterations=1)
+    return tf.nest.map_structure(read, variables)
 
-        steps = tf.shape(rows)[0]
-        tf.while_loop(lambda i: i < steps, step, (0,), parallel_iterations=1)
-        return tf.nest.map_structure(read, held)
 
-    def predict(
-        weights: Weights, numbers: Numbers, rates: tf.Tensor, x: tf.Tensor, rows: tf.Tensor
-    ) -> tf.Tensor:
-        z, _ = forward(structure, weights, numbers, rates, tf.gather(x, rows))
-        return tf.nn.softmax(logits(z))
+def predict(
+    structure: Structure,
+    weights: Weights,
+    numbers: Numbers,
+    rates: tf.Tensor,
+    x: tf.Tensor,
+    rows: tf.Tensor,
+) -> tf.Tensor:
+    """Predictions as (set, candidate, row, output). `rows` indexes `x` as (set, row)."""
+    z, _ = forward(structure, weights, numbers, rates, tf.gather(x, rows))
+    return structure.loss.predict(z)
+
+
+@functools.lru_cache(maxsize=CACHED_GRAPHS)
+def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...]) -> Graphs:
+    """Trace `train` and `predict`. `ranks` has the rank of each weight of a single network."""
 
     def spec(rank: int, dtype: tf.DType = tf.float32) -> tf.TensorSpec:
         return tf.TensorSpec([None] * rank, dtype)
 
-    weights = [[spec(rank + 2) for rank in own] for own in ranks]
-    numbers = [{name: spec(1) for name in layer.numbers()} for layer in structure.layers]
-    common = (numbers, spec(1), spec(structure.rank + 1))
+    weights = [[spec(rank + 2) for rank in layer_ranks] for layer_ranks in ranks]
     state = [weights] * (1 + SLOTS[structure.optimizer])
-    schedule = (spec(2), spec(3, tf.int32), spec(3), *[spec(0, tf.int32)] * 3)
+    numbers = [{name: spec(1) for name in layer.numbers()} for layer in structure.layers]
+    rates, x, targets = spec(1), spec(structure.input_rank + 1), spec(2)
+    rows, shares, counters = spec(3, tf.int32), spec(3), [spec(0, tf.int32)] * 3
+    training = state, numbers, rates, x, targets, rows, shares, *counters
     return Graphs(
-        trace(train, state, *common, *schedule),
-        trace(predict, weights, *common, spec(2, tf.int32)),
+        trace(functools.partial(train, structure), *training),
+        trace(functools.partial(predict, structure), weights, numbers, rates, x, spec(2, tf.int32)),
     )

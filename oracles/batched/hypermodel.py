@@ -1,6 +1,6 @@
 """A hypermodel whose candidates train together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,33 +9,44 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.oracles.batched.batch import Batch
-from oncozoo.oracles.batched.devices import Resident
+from oncozoo.oracles.batched.devices import DeviceArray
 from oncozoo.oracles.batched.layers import Shape
 from oncozoo.oracles.batched.plan import Plan
 
-Folds = Sequence[tuple[np.ndarray, np.ndarray]]
+Folds = Sequence[tuple[np.ndarray, np.ndarray]]  # (training rows, validation rows)
+Scores = dict[str, float]
 
-
-def log_loss(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """Mean cross-entropy, with Keras's floor on a probability."""
-    chance = np.maximum(probabilities[np.arange(len(y)), y], 1e-7)
-    return float(np.average(-np.log(chance), weights=weights))
+EARLY_SHARE = 1 / 3  # of the epochs. Stopping half of a batch there saves a third of the work.
+MARGIN = 1e-6  # by which a stopped candidate ranks behind those that were trained to the end
 
 
 class BatchedHyperModel(keras_tuner.HyperModel):
-    """Subclass this and write `plan`. `shape` is that of one row of input.
+    """Subclass this and write `plan`.
 
     `oncozoo.oracles.Tuner` trains its candidates in batches; any other tuner gets a Keras model.
-    With `stop_early`, the worse half of each batch ends after a third of its epochs.
+
+    Args:
+        shape: of one row of input.
+        seed: shared by all candidates, so that they see the rows in the same order.
+        stop_early: whether the worse half of each batch ends after a third of its epochs.
+
+    Example:
+        >>> from oncozoo.oracles.batched import Dense
+        >>> class Network(BatchedHyperModel):
+        ...     def plan(self, hp):
+        ...         return Plan([Dense(hp.Int("units", 8, 64), "relu"), Dense(2)])
+        >>> Network(shape=(10,)).build(keras_tuner.HyperParameters()).count_params()
+        106
     """
 
-    _held: dict[str, Resident] | None = None  # during a search
+    _tables: dict[str, DeviceArray] | None = None  # by role, during a search
 
     def __init__(self, shape: Shape, seed: int = 0, stop_early: bool = False) -> None:
         super().__init__()
         self.shape, self.seed, self.stop_early = shape, seed, stop_early
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:
+        """The network that these hyperparameters stand for."""
         raise NotImplementedError
 
     def declare(self, hp: keras_tuner.HyperParameters) -> None:
@@ -54,17 +65,17 @@ class BatchedHyperModel(keras_tuner.HyperModel):
     @contextmanager
     def searching(self) -> Iterator[None]:
         """Under this, the tables of one call of `fit_batch` stay on the device for the next."""
-        self._held = {}
+        self._tables = {}
         try:
             yield
         finally:
-            self._held = None
+            self._tables = None
 
-    def _hold(self, role: str, x: np.ndarray) -> Resident:
-        held = {} if self._held is None else self._held
-        if role not in held or held[role].source is not x:
-            held[role] = Resident(x)
-        return held[role]
+    def _table(self, role: str, x: np.ndarray) -> DeviceArray:
+        tables = {} if self._tables is None else self._tables
+        if role not in tables or tables[role].source is not x:
+            tables[role] = DeviceArray(x)
+        return tables[role]
 
     def fit_batch(
         self,
@@ -75,51 +86,60 @@ class BatchedHyperModel(keras_tuner.HyperModel):
         folds: Folds | None = None,
         validation_data: tuple[np.ndarray, np.ndarray] | None = None,
         sample_weight: np.ndarray | None = None,
-    ) -> list[dict[str, float]]:
-        """Each candidate's `val_loss` and `val_accuracy`, pooled over (train, validation) folds."""
+    ) -> list[Scores]:
+        """Train and score some candidates. Give either `folds` or `validation_data`.
+
+        Args:
+            hps: each candidate's hyperparameters.
+            x, y, sample_weight: as for `Batch`.
+            folds: pairs of (training rows, validation rows). Each trains a network per candidate.
+            validation_data: `x` and `y` of other rows.
+
+        Returns:
+            Each candidate's `val_loss` and, for classes, `val_accuracy`, pooled over the folds.
+        """
         if validation_data is not None and folds is None:
-            other = self._hold("validation", validation_data[0])
+            validation_x = self._table("validation", validation_data[0])
             truth = np.asarray(validation_data[1])
             training, validation, weights = [np.arange(len(y))], [np.arange(len(truth))], None
         elif folds is not None and validation_data is None:
-            training, validation = [a for a, _ in folds], [b for _, b in folds]
-            rows = np.concatenate(validation)
-            other, truth = None, y[rows]
-            weights = None if sample_weight is None else sample_weight[rows]
+            training, validation = [rows for rows, _ in folds], [rows for _, rows in folds]
+            validated = np.concatenate(validation)
+            validation_x, truth = None, y[validated]
+            weights = None if sample_weight is None else sample_weight[validated]
         else:
             raise ValueError("Pass one of folds=[(train, validation), ...] and validation_data")
         plans = [self.plan(hp) for hp in hps]
-        batch = Batch(plans, self._hold("training", x), y, training, self.seed, sample_weight)
+        batch = Batch(plans, self._table("training", x), y, training, self.seed, sample_weight)
 
-        def scores() -> dict[int, dict[str, float]]:
-            found = batch.predict(validation, other)
-            pooled = {c: np.concatenate(parts) for c, parts in found.items()}
-            return {
-                c: {
-                    "val_loss": log_loss(p, truth, weights),
-                    "val_accuracy": float(np.mean(p.argmax(axis=1) == truth))
-                    if np.isfinite(p).all()
-                    else np.nan,
-                }
-                for c, p in pooled.items()
-            }
+        def validate() -> dict[int, Scores]:
+            scores = {}
+            for candidate, by_fold in batch.predict(validation, validation_x).items():
+                pooled = np.concatenate(by_fold)
+                measures = {"loss": batch.loss.value(pooled, truth, weights)}
+                measures |= batch.loss.measures(pooled, truth)
+                scores[candidate] = {f"val_{name}": value for name, value in measures.items()}
+            return scores
 
         early = {}
         if self.stop_early and len(hps) > 1:
-            batch.train(1 / 3)
-            early = scores()
-            ranking = np.argsort([own["val_loss"] for own in early.values()], kind="stable")
+            batch.train(EARLY_SHARE)
+            early = validate()
+            ranking = np.argsort([scores["val_loss"] for scores in early.values()], kind="stable")
             batch.keep(ranking[: (len(hps) + 1) // 2].tolist())
         batch.train()
-        final = scores()
-        # A stopped candidate was not seen through, so it must not beat one that was.
-        loss = np.fmax.reduce([own["val_loss"] for own in final.values()])
-        accuracy = np.fmin.reduce([own["val_accuracy"] for own in final.values()])
-        return [
-            final.get(c)
-            or {
-                "val_loss": float(np.maximum(early[c]["val_loss"], loss + 1e-6)),
-                "val_accuracy": float(np.minimum(early[c]["val_accuracy"], accuracy - 1e-6)),
-            }
-            for c in range(len(hps))
-        ]
+        final = validate()
+        return [final.get(c) or ranked_behind(early[c], final.values()) for c in range(len(hps))]
+
+
+def ranked_behind(stopped: Scores, finished: Collection[Scores]) -> Scores:
+    """A stopped candidate's scores, made worse than those of every finished one.
+
+    Its score at the end of training is unknown, so it must not win the search.
+    """
+    scores = {}
+    for name, value in stopped.items():
+        sign = 1 if name == "val_loss" else -1  # makes lower better
+        worst = np.fmax.reduce([sign * other[name] for other in finished])
+        scores[name] = sign * float(np.maximum(sign * value, worst + MARGIN))
+    return scores

@@ -16,7 +16,9 @@ import tensorflow as tf
 
 Shape = tuple[int, ...]
 
-ACTIVATIONS = {
+LEAST_RUN = 8  # steps of a convolution that one product gives, so that the product is efficient
+
+ACTIVATIONS = {  # each maps 0 to 0
     "linear": lambda x: x,
     "relu": tf.nn.relu,
     "tanh": tf.tanh,
@@ -79,6 +81,7 @@ def merge(x: tf.Tensor, start: int, stop: int | None = None) -> tf.Tensor:
 
 
 def glorot(shape: Shape, fan_in: int, fan_out: int, rng: np.random.Generator) -> np.ndarray:
+    """A kernel drawn as Keras's default initializer draws it."""
     limit = math.sqrt(6 / (fan_in + fan_out))
     return (rng.random(shape, np.float32) - 0.5) * (2 * limit)
 
@@ -91,12 +94,14 @@ class Layer:
     # Whether `batched` gets its kernels with the axis of outputs before the inputs. Their gradient
     # then needs no transpose of a batch of wide rows, which costs as much as the product.
     outputs_first: ClassVar = False
-    noisy: ClassVar = False  # whether `batched` takes a `Step.uniform` value for each output
+    takes_noise: ClassVar = False  # whether `batched` takes a `Step.uniform` value for each output
 
     def numbers(self) -> dict[str, float]:
+        """The values of the tuned fields that are set."""
         return {name: value for name in self.tuned if (value := getattr(self, name)) is not None}
 
     def structure(self) -> Self:
+        """This layer without its tuned values."""
         return replace(self, **dict.fromkeys(self.numbers(), 0))
 
     def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
@@ -107,12 +112,15 @@ class Layer:
         return [], shape
 
     def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        """The first weights of one network."""
         return []
 
     def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        """Apply the layer in a Keras functional model."""
         raise NotImplementedError
 
     def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
+        """Apply the layer to all networks of a block. `x` is (set, candidate, row, ...)."""
         raise NotImplementedError
 
 
@@ -149,9 +157,11 @@ class Dense(Layer):
 
 @dataclass(frozen=True)
 class Dropout(Layer):
+    """Sets a share `rate` of its inputs to 0 in training."""
+
     rate: float
     tuned: ClassVar = ("rate",)
-    noisy: ClassVar = True
+    takes_noise: ClassVar = True
 
     def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
         return keras.layers.Dropout(self.rate)(x)
@@ -183,23 +193,24 @@ class Conv1D(Layer):
         return [kernel, np.zeros(filters, np.float32)]
 
     def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
-        return keras.layers.Conv1D(self.filters, self.size, self.stride, "same", activation="relu")(
-            x
-        )
+        layer = keras.layers.Conv1D(self.filters, self.size, self.stride, "same", activation="relu")
+        return layer(x)
 
     def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
         """A product with a few filters is slow, so one banded kernel gives a run of outputs."""
         kernel, bias = (w * per_candidate(step.scale, w) for w in weights)
         sets, candidates, _, channels, filters = tf.unstack(tf.shape(kernel))
-        given, rows, length = tf.shape(x)[1], tf.shape(x)[2], tf.shape(x)[3]
-        run = max(8, -(-self.size // self.stride))
+        copies, rows, length = tf.shape(x)[1], tf.shape(x)[2], tf.shape(x)[3]
+        run = max(LEAST_RUN, -(-self.size // self.stride))
         reach = run * self.stride  # a run reads its own stretch of the input and the next
         steps = -(-length // self.stride)
         runs = -(-steps // run)
+        # Pad as "same" does, and cut the input into overlapping patches, one for each run.
         left = tf.maximum((steps - 1) * self.stride + self.size - length, 0) // 2
         x = tf.pad(x, [[0, 0]] * 3 + [[left, (runs + 1) * reach - length - left], [0, 0]])
-        x = tf.reshape(x, [sets, given, rows, runs + 1, reach * channels])
+        x = tf.reshape(x, [sets, copies, rows, runs + 1, reach * channels])
         patches = merge(tf.concat([x[:, :, :, :-1], x[:, :, :, 1:]], 4), 2, 4)
+        # The band holds the kernel once for each step of a run, shifted by the stride.
         taps = np.arange(2 * reach)[:, None] - np.arange(run) * self.stride
         spread = (taps.reshape(-1, 1) == np.arange(self.size)).astype(np.float32)
         band = tf.raw_ops.BatchMatMulV2(x=spread, y=merge(kernel, 3))

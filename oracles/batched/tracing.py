@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from oncozoo.oracles.batched.devices import accelerators
 
-EXECUTOR = "SINGLE_THREADED_EXECUTOR"
+EXECUTOR = "SINGLE_THREADED_EXECUTOR"  # runs ops in order, without handing each to a thread pool
 
 
 def call_on_device(concrete: tf.types.experimental.ConcreteFunction, *arguments: Any) -> Any:

@@ -1,5 +1,5 @@
 """Feature selection: the optimisers search over masks, which nearest neighbours score."""
 
-from oncozoo.oracles.selection.features import select_features
+from oncozoo.oracles.selection.features import SelectedFeatures, select_features
 
-__all__ = ["select_features"]
+__all__ = ["SelectedFeatures", "select_features"]

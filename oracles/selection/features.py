@@ -10,14 +10,13 @@ from oncozoo.oracles.selection.masks import MaskSpace
 from oncozoo.oracles.selection.neighbours import Folds, NeighbourError
 from oncozoo.oracles.threads import side_by_side
 
-ERROR_WEIGHT = 0.99
-#: Masks that the screen chooses before it sees their fitness.
-BATCH = 10
+ERROR_WEIGHT = 0.99  # as in the papers: the number of features only decides between near ties
+MASKS_PER_BATCH = 10  # chosen from one fit of the screen's model, which costs more than a mask
 
 
 @dataclass(frozen=True)
-class Selection:
-    """The best mask found, and the best fitness (lower is better) after each evaluation."""
+class SelectedFeatures:
+    """The best mask mask_error, and the best fitness (lower is better) after each evaluation."""
 
     mask: np.ndarray
     history: np.ndarray
@@ -33,26 +32,40 @@ def select_features(
     seed: int = 0,
     screen: bool = True,
     start: np.ndarray | None = None,
-) -> Selection:
+    measured: bool = False,
+) -> SelectedFeatures:
     """Choose columns of `x` that minimise 0.99 * (5-NN error) + 0.01 * (share of columns kept).
 
     The fitness of the result is optimistic: score it on rows that this call never saw.
 
     Args:
         x: samples in rows, scaled, with no missing values.
+        y: each sample's class, or its number if `measured`.
         folds: pairs of (training rows, validation rows).
         optimiser: a name from `OPTIMISERS`, or "beosa".
         evaluations: how many masks to score. None is scored twice.
         max_features: no mask that is tried keeps more.
         screen: False is the printed algorithm.
         start: a mask to try first, cut to `max_features` if it keeps more.
+        measured: whether `y` is a measurement. The error is then the squared error over the
+            variance of `y`. For survival, pass a stand-in such as martingale residuals.
+
+    Returns:
+        The best `mask`, and the `history` of the best fitness.
+
+    Example:
+        >>> x = np.random.default_rng(0).normal(size=(200, 6))
+        >>> folds = [(np.arange(150), np.arange(150, 200))]
+        >>> selection = select_features(x, x[:, 1] * x[:, 4], folds, evaluations=50, measured=True)
+        >>> np.flatnonzero(selection.mask)
+        array([1, 4])
     """
     if optimiser not in MASK_OPTIMISERS:
         raise ValueError(
             f"Unknown optimiser {optimiser!r}. Use one of {', '.join(MASK_OPTIMISERS)}."
         )
     whole("evaluations", evaluations, 1)
-    error = NeighbourError(x, y, folds)
+    error = NeighbourError(x, y, folds, measured=measured)
     size = np.shape(x)[1]
     space = MaskSpace(size, min(whole("max_features", max_features, 1) or size, size))
     search = Search(space, MASK_OPTIMISERS[optimiser], evaluations, seed, screen)
@@ -70,11 +83,13 @@ def select_features(
         while points:
             masks = space.configurations(np.array(list(points.values())))
             errors = side_by_side(error, masks, cells=len(y) ** 2)
-            for number, mask, found in zip(points, masks, errors, strict=True):
-                fitness = ERROR_WEIGHT * found + (1 - ERROR_WEIGHT) * mask.mean()
+            for number, mask, mask_error in zip(points, masks, errors, strict=True):
+                fitness = ERROR_WEIGHT * mask_error + (1 - ERROR_WEIGHT) * mask.mean()
                 search.tell(number, fitness)
                 if fitness < history[-1]:
                     best = mask
                 history.append(min(fitness, history[-1]))
-            points = search.ask(min(BATCH if search.screened else 1, evaluations - search.asked))
-    return Selection(best, np.array(history[1:]))
+            points = search.ask(
+                min(MASKS_PER_BATCH if search.screened else 1, evaluations - search.asked)
+            )
+    return SelectedFeatures(best, np.array(history[1:]))

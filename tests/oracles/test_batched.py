@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import keras_tuner
 import numpy as np
 import pytest
@@ -5,14 +7,18 @@ import pytest
 from oncozoo.oracles.batched import (
     GRU,
     LSTM,
+    Baselines,
     Batch,
     BatchedHyperModel,
     Conv1D,
     Dense,
     Dropout,
+    Hazards,
     Plan,
+    SquaredError,
     cores,
     graph,
+    hazard_targets,
 )
 
 
@@ -36,12 +42,39 @@ def problem(shape, classes, rows=50):
     return rng.normal(size=(rows, *shape)).astype("float32"), rng.integers(classes, size=rows)
 
 
+def with_loss(loss, *last_layers):
+    def family(width, rate):
+        layers = [Dense(width, "tanh", l2=rate / 3), *last_layers]
+        return Plan(layers, rate, "adam", epochs=3, batch_size=8, loss=loss)
+
+    return family
+
+
+def with_sgd(family):
+    """Adam would hide a gradient that is wrong by a constant factor."""
+    return lambda width, rate: replace(family(width, rate), optimizer="sgd")
+
+
+RNG = np.random.default_rng(1)
+CLASSES, MEASURED = RNG.integers(3, size=50), RNG.normal(size=(50, 2))
+SURVIVAL, _ = hazard_targets(RNG.exponential(2, 50), RNG.random(50) < 0.6, ends=[0.5, 1.5, 4])
+
+
 @pytest.mark.parametrize(
-    ("family", "shape", "classes"),
-    [(dense, (9,), 3), (convolution, (9, 2), 2), (recurrent, (4, 3), 3)],
+    ("family", "shape", "y"),
+    [
+        (dense, (9,), CLASSES),
+        (convolution, (9, 2), CLASSES % 2),
+        (recurrent, (4, 3), CLASSES),
+        (with_loss(SquaredError(), Dense(1)), (9,), MEASURED[:, 0]),
+        (with_sgd(with_loss(SquaredError(), Dense(2))), (9,), MEASURED),
+        (with_sgd(with_loss(Hazards(), Dense(1))), (9,), SURVIVAL),
+        (with_loss(Hazards(), Dense(3)), (9,), SURVIVAL),
+        (with_sgd(with_loss(Hazards(), Dense(1), Baselines(3))), (9,), SURVIVAL),
+    ],
 )
-def test_a_candidate_in_a_batch_matches_keras_alone(family, shape, classes):
-    x, y = problem(shape, classes)
+def test_a_candidate_in_a_batch_matches_keras_alone(family, shape, y):
+    x, _ = problem(shape, 2)
     weight = np.linspace(0.5, 2, len(y))
     plans = [family(12, 0.002), family(6, 0.01), family(8, 0.005)]
     sets = [np.arange(30), np.arange(12, 39), np.arange(5, 50)]
@@ -58,9 +91,11 @@ def test_a_candidate_in_a_batch_matches_keras_alone(family, shape, classes):
     for ours, theirs in zip(batch.weights(1, 1), model.get_weights(), strict=True):
         np.testing.assert_allclose(ours.ravel(), theirs.ravel(), atol=2e-5)
     expected = model(x).numpy()
-    found = batch.predict([np.arange(50)] * 3)[1][1]
-    np.testing.assert_allclose(found[:, -expected.shape[1] :], expected, atol=1e-5)
+    predicted = batch.predict([np.arange(50)] * 3)[1][1]
+    np.testing.assert_allclose(predicted[:, -expected.shape[1] :], expected, atol=1e-5)
     assert np.abs(expected - start).max() > 1e-3
+    keras_loss = model.evaluate(x, y, 50, verbose=0) - sum(map(float, model.losses))
+    assert plans[1].loss.value(predicted, y) == pytest.approx(keras_loss, abs=1e-5)
 
 
 def test_other_sizes_and_rates_reuse_the_trace():
@@ -77,7 +112,7 @@ def test_dropout_drops_each_candidates_share_and_keeps_the_mean():
 
     rates, noise = np.float32([0, 0.1, 0.6]), np.random.default_rng(0).random(2**14, np.float32)
     steps = [Step({"rate": rates}, tf.ones(3), tf.constant([1, i]), noise) for i in range(400)]
-    out = np.array([Dropout(0).batched(tf.ones((1, 3, 8, 20)), [], own)[0] for own in steps])
+    out = np.array([Dropout(0).batched(tf.ones((1, 3, 8, 20)), [], step)[0] for step in steps])
     np.testing.assert_allclose(out.mean(axis=(0, 2, 3)), 1, atol=0.02)
     # Each unit is dropped at the rate, whatever its neighbour, the next row and the last step do.
     np.testing.assert_allclose((out == 0).mean(axis=(0, 2)).T, np.tile(rates, (20, 1)), atol=0.04)
@@ -123,22 +158,22 @@ def test_each_chain_runs_every_step_once_and_in_order():
     done = [[] for _ in lengths]
     cores.run_chains(
         [
-            cores.Chain(lambda steps, own=own: own.extend(range(9999)[steps]), n, rng.random())
-            for own, n in zip(done, lengths, strict=True)
+            cores.Chain(lambda steps, log=log: log.extend(range(9999)[steps]), n, rng.random())
+            for log, n in zip(done, lengths, strict=True)
         ]
     )
     assert done == [list(range(n)) for n in lengths]
 
 
 def test_where_training_is_cut_into_pieces_changes_no_weight(monkeypatch):
-    found = []
+    kernels = []
     for fewest in (1, 10**9):
         monkeypatch.setattr(cores, "FEWEST_STEPS", fewest)
         plans = [Plan([Dropout(0.3), Dense(4, "relu"), Dense(3)], epochs=e) for e in range(5, 11)]
         batch = Batch(plans, *problem((9,), 3), [np.arange(50)])
         batch.train()
-        found.append(np.concatenate([batch.weights(c, 0)[0] for c in range(6)]))
-    np.testing.assert_array_equal(*found)
+        kernels.append(np.concatenate([batch.weights(c, 0)[0] for c in range(6)]))
+    np.testing.assert_array_equal(*kernels)
 
 
 def test_a_table_changed_between_searches_is_read_anew():
@@ -147,7 +182,7 @@ def test_a_table_changed_between_searches_is_read_anew():
     losses = []
     for _ in range(2):
         with network.searching():
-            found = network.fit_batch(candidates(0.5), x, y, validation_data=(x, y))
-        losses.append(found[0]["val_loss"])
+            scores = network.fit_batch(candidates(0.5), x, y, validation_data=(x, y))
+        losses.append(scores[0]["val_loss"])
         x[:, 0] = 0
     assert losses[0] < 0.2 < 0.6 < losses[1]

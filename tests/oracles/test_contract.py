@@ -7,7 +7,7 @@ import math
 import keras_tuner
 import numpy as np
 import pytest
-from oracles.oracle_tools import bowl, distinct, searched, stock, tried
+from oracle_tools import bowl, distinct, searched, stock, tried
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
-from oracles.oracle_tools import batched, bowl, distinct, searched, stock
+from oracle_tools import batched, bowl, distinct, searched, stock
 
 from oncozoo.oracles import ORACLES, AntLionOracle, EvolutionOracle
 from oncozoo.oracles.storage import ResumeError, write_atomic

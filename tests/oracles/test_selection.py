@@ -3,9 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from oncozoo.oracles import selection
 from oncozoo.oracles.optimisers import MASK_OPTIMISERS
 from oncozoo.oracles.selection import select_features
 from oncozoo.oracles.selection.neighbours import NeighbourError
@@ -36,6 +35,29 @@ def test_the_error_is_scikit_learns(rows, scale):
             assert error(mask) == pytest.approx(1 - accuracy.mean())
 
 
+@pytest.mark.parametrize("rows", [43, 700])
+def test_the_error_of_a_measured_target_is_scikit_learns(rows):
+    x, _, folds = table(rows, 20)
+    y = 1e6 + 50 * (x[:, 0] - x[:, 1])
+    error = NeighbourError(x, y, folds, measured=True)
+    for mask in np.random.default_rng(1).random((3, 20)) < 0.5:
+        scores = cross_val_score(
+            KNeighborsRegressor(), x[:, mask], y, cv=folds, scoring="neg_mean_squared_error"
+        )
+        assert error(mask) == pytest.approx(-scores.mean() / y.var())
+
+
+def test_the_features_of_a_measured_target_are_found_in_any_units():
+    x, _, folds = table(200, 40)
+    y = x[:, 7] + x[:, 20] - x[:, 31]
+    for scale in (1e-6, 1e6):
+        mask = select_features(x, scale * y, folds, max_features=5, measured=True).mask
+        assert mask[[7, 20, 31]].all()
+    y[3] = np.nan
+    with pytest.raises(ValueError, match="target has missing"):
+        select_features(x, y, folds, measured=True)
+
+
 def test_memory_is_far_below_that_of_all_pairs():
     error = NeighbourError(*table(6000, 8))
     tracemalloc.start()
@@ -54,7 +76,7 @@ def scored(monkeypatch):
             masks.append(mask.copy())
             return super().__call__(mask)
 
-    monkeypatch.setattr(selection, "NeighbourError", Watched)
+    monkeypatch.setattr("oncozoo.oracles.selection.features.NeighbourError", Watched)
     return masks
 
 
@@ -62,11 +84,13 @@ def scored(monkeypatch):
 @pytest.mark.parametrize("name", MASK_OPTIMISERS)
 def test_every_mask_is_new_and_within_the_cap(name, screen, scored):
     x, y, folds = table(40, 90)
-    found = select_features(x, y, folds, name, 45, max_features=7, screen=screen)
-    assert len({mask.tobytes() for mask in scored}) == len(scored) == len(found.history) == 45
+    selection = select_features(x, y, folds, name, 45, max_features=7, screen=screen)
+    assert len({mask.tobytes() for mask in scored}) == len(scored) == len(selection.history) == 45
     assert all(1 <= mask.sum() <= 7 for mask in scored)
-    fitness = 0.99 * NeighbourError(x, y, folds)(found.mask) + 0.01 * found.mask.mean()
-    assert found.history[-1] == pytest.approx(fitness) and (np.diff(found.history) <= 0).all()
+    fitness = 0.99 * NeighbourError(x, y, folds)(selection.mask) + 0.01 * selection.mask.mean()
+    assert (
+        selection.history[-1] == pytest.approx(fitness) and (np.diff(selection.history) <= 0).all()
+    )
 
 
 @pytest.mark.parametrize("name", ["ciwo", "beosa", "evolution"])
@@ -78,11 +102,13 @@ def test_the_telling_features_are_found_and_a_seed_repeats(name):
 @pytest.mark.parametrize("screen", [True, False])
 def test_the_start_is_tried_first(screen, scored):
     start = np.arange(500) < 4
-    found = select_features(
+    selection = select_features(
         *table(60, 500), evaluations=30, max_features=9, screen=screen, start=start
     )
     assert np.array_equal(scored[0], start)
-    assert found.history[0] == pytest.approx(0.99 * NeighbourError(*table(60, 500))(start) + 8e-5)
+    assert selection.history[0] == pytest.approx(
+        0.99 * NeighbourError(*table(60, 500))(start) + 8e-5
+    )
 
 
 def test_few_features_end_cleanly(scored):

@@ -7,7 +7,7 @@ import keras
 import keras_tuner
 import numpy as np
 import pytest
-from oracles.oracle_tools import Batched, batched, bowl, distinct, searched, stock
+from oracle_tools import Batched, batched, bowl, distinct, searched, stock
 
 from oncozoo.oracles import ORACLES, AntLionOracle, EvolutionOracle, Tuner
 from oncozoo.oracles.tuning.single import without_nan_epochs

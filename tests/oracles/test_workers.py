@@ -12,7 +12,7 @@ import keras_tuner
 import pytest
 from keras_tuner.src import protos
 from keras_tuner.src.distribute.oracle_chief import OracleServicer, exit_chief
-from oracles.oracle_tools import batched, bowl, distinct, stock
+from oracle_tools import batched, bowl, distinct, stock
 
 from oncozoo.oracles import ORACLES, AntLionOracle
 
@@ -79,7 +79,7 @@ def test_a_trial_is_given_out_again_only_when_overdue_and_counts_once(monkeypatc
 
 SCRIPT = """
 import os, sys
-from oracles.oracle_tools import batched, bowl
+from oracle_tools import batched, bowl
 from oncozoo.oracles import AntLionOracle
 tuner = batched(AntLionOracle(max_trials=15, seed=0, lease=2), bowl, sys.argv[1])
 if os.environ["KERASTUNER_TUNER_ID"] == "doomed":

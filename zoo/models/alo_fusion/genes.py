@@ -48,7 +48,7 @@ class Components:
 class QuietLSTM(LSTM):
     """Its input weights start at zero: random ones are noise that few patients cannot undo."""
 
-    quiet: ClassVar = True
+    zero_input_kernel: ClassVar = True
 
 
 class GeneNetwork(BatchedHyperModel):
