@@ -1,17 +1,17 @@
-"""How each table cohort of the catalog is made from its files."""
+"""How each table cohort with classes is made from its files."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from oncozoo.datasets.catalog.record import Paths
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.modalities import Table
 from oncozoo.datasets.words import left_out
 
-Paths = Mapping[str, Path]
 CHOSEN_UPSTREAM = "The cohort's authors chose its features on all patients, so scores run high."
 SURVIVAL = ("5 years or more", "under 5 years")
 
@@ -23,6 +23,17 @@ METABRIC_CLINICAL = (
     "subtype?", "three-gene class", "ER", "HER2", "PR", "claudin subtype", "chemotherapy",
     "hormone therapy", "radiotherapy",
 )  # fmt: skip
+
+
+def table_of(frame: pd.DataFrame) -> Table:
+    """A table in which every column is known to be a feature."""
+    numbers, text = frame.select_dtypes("number"), frame.select_dtypes(exclude="number")
+    return Table(
+        np.ascontiguousarray(numbers.to_numpy(np.float32)),
+        tuple(numbers.columns),
+        text.fillna("").to_numpy(object),
+        tuple(text.columns),
+    )
 
 
 def _aligned(
@@ -128,8 +139,6 @@ def tcga_ov_subtype(paths: Paths) -> Cohort:
 
 
 def tcga_brca_paired(paths: Paths) -> Cohort:
-    import pandas as pd
-
     from oncozoo.datasets.reading import read
 
     omics = pd.read_csv(paths["omics"], index_col="case_id", low_memory=False)

@@ -1,18 +1,22 @@
 """Find a catalog source: a local copy, the cache, or a download from its owner."""
 
-import hashlib
 import os
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
 
-from oncozoo.datasets.catalog.record import Source
-from oncozoo.datasets.catalog.unpack import unpack
+from oncozoo.datasets.catalog.record import Archive, Converted, Download, Folder, Source
 from oncozoo.datasets.errors import InputError
 
-ATTEMPTS = 4
-TIMEOUT = 30  # seconds without a byte
+RETRIES = 2  # of a broken download; pooch waits a second longer before each
+_ABOUT_COPIES = "(ONCOZOO_DATA names the folder of local copies.)"
 
 
 def cache_folder() -> Path:
@@ -21,102 +25,104 @@ def cache_folder() -> Path:
 
 
 def fetch(source: Source) -> Path:
-    """The source's local path. Nothing is ever written to ONCOZOO_DATA."""
-    cache = cache_folder() / "data"
-    local = os.environ.get("ONCOZOO_DATA")
-    roots = [Path(local).expanduser(), cache] if local else [cache]
-    for root in roots:
-        path = root / source.path
-        if path.exists():
-            return path if source.archive else _checked(path, source)
-    file = Path(source.path).with_name(source.archive) if source.archive else Path(source.path)
-    target = cache / source.path
-    if not any((root / file).exists() for root in roots) and not (source.url and source.sha256):
+    """The source's local path. Nothing is ever written to ONCOZOO_DATA.
+
+    Raises:
+        InputError: It cannot be had. The message says which file to put where.
+    """
+    if (local_copy := _local_copy(source.path)) is not None:
+        if isinstance(source, Download):
+            _check_hash(local_copy, source.sha256)
+        return local_copy
+    cached = _cached(source.path)
+    if isinstance(source, Download):
+        _download(source)
+    elif isinstance(source, Folder):
+        for name, sha256 in map(str.split, source.registry.read_text().splitlines()):
+            _download(Download(f"{source.path}/{name}", f"{source.url}/{name}", sha256))
+    elif not cached.exists():
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{cached}.lock"):
+            if not cached.exists():  # another process may have made it meanwhile
+                _make(source)
+    return cached
+
+
+def _cached(path: str) -> Path:
+    return cache_folder() / "data" / path
+
+
+def _user_place(path: str) -> Path:
+    """Where the user puts a file."""
+    folder = os.environ.get("ONCOZOO_DATA")
+    return Path(folder).expanduser() / path if folder else _cached(path)
+
+
+def _local_copy(path: str) -> Path | None:
+    place = _user_place(path)
+    return place if place != _cached(path) and place.exists() else None
+
+
+def _check_hash(path: Path, sha256: str) -> None:
+    import pooch
+
+    if (actual := pooch.file_hash(str(path))) != sha256:
         raise InputError(
-            f"{file.name} cannot be downloaded for you. {_by_hand(source, roots[0] / file)}"
+            f"{path} is not the file that the catalog describes: its SHA-256 is {actual}, not "
+            f"{sha256}. Remove it to fetch it again, or pass it to --data as your own table."
         )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{target}.lock"):
-        if target.exists():  # another process got there first
-            return target
-        found = next((root / file for root in roots if (root / file).exists()), None)
-        if found:
-            _checked(found, source)
-        else:
-            _download(source, cache / file, roots[0] / file)
-        if source.archive:
-            unpack(found or cache / file, target)
-    return target
 
 
-def _by_hand(source: Source, place: Path) -> str:
-    how = source.obtain or f"Download {source.url}."
-    unpacked = f", or unpack it into {place.with_name(Path(source.path).name)}"
-    return (
-        f"{how} Save it as {place}{unpacked if source.archive else ''}. "
-        "(ONCOZOO_DATA names the folder of local copies.)"
+def _download(source: Download) -> None:
+    """Put the file in the cache, unless it is there with the right hash."""
+    import pooch
+
+    target = _cached(source.path)
+    store = pooch.Pooch(
+        target.parent, "", {target.name: source.sha256}, {target.name: source.url}, RETRIES
     )
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _checked(path: Path, source: Source) -> Path:
-    if source.sha256 and (found := _sha256(path)) != source.sha256:
+    try:
+        store.fetch(target.name)
+    except (OSError, ValueError) as error:  # the errors of requests are OSErrors
+        wrong_hash = "what arrived has the wrong SHA-256 (a sign-in page, or a changed file)"
+        cause = error if isinstance(error, OSError) else wrong_hash
         raise InputError(
-            f"{path} is not the file that the catalog describes: its SHA-256 is {found}, not "
-            f"{source.sha256}. Remove it to fetch it again, or pass it to --data as your own table."
+            f"Could not download {source.url}: {cause}. Download it yourself, and save it as "
+            f"{_user_place(source.path)}. {_ABOUT_COPIES}"
+        ) from error
+
+
+@contextmanager
+def _staged(target: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `target` once it is whole."""
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        yield (staged := Path(scratch, target.name))
+        staged.replace(target)
+
+
+def _make(source: Converted | Archive) -> None:
+    if isinstance(source, Archive):
+        _unpack(source)
+        return
+    table = source.convert(*map(fetch, source.originals))
+    with _staged(_cached(source.path)) as file:
+        table.to_csv(file, sep="\t" if ".tsv" in file.suffixes else ",", index=False)
+
+
+def _unpack(source: Archive) -> None:
+    path = Path(source.path).with_name(source.name).as_posix()
+    archive = _local_copy(path) or _cached(path)
+    if not archive.exists():
+        raise InputError(
+            f"{source.name} cannot be downloaded for you. Get it from {source.url}, and save it as "
+            f"{_user_place(path)}, or unpack it into {_user_place(source.path)}. {_ABOUT_COPIES}"
         )
-    return path
-
-
-def _download(source: Source, target: Path, by_hand: Path) -> None:
-    """Continue `target`.part until it is whole, check it, and only then give it its name."""
-    import requests
-
-    part = target.with_name(target.name + ".part")
-    problem = ""
-    for _ in range(ATTEMPTS):
-        resumed = part.exists()
+    with _staged(_cached(source.path)) as folder:
         try:
-            _continue(source.url, part)
-        except requests.HTTPError as error:
-            status = 500 if error.response is None else error.response.status_code
-            problem = "the owner wants a sign-in" if status in (401, 403) else f"HTTP {status}"
-            if status < 500:
-                break
-        except requests.RequestException as error:
-            problem = f"no connection, or a broken one ({type(error).__name__})"
-        else:
-            if _sha256(part) == source.sha256:
-                part.replace(target)
-                return
-            part.unlink()
-            problem = "what arrived has the wrong SHA-256 (a sign-in page, or a changed file)"
-            if not resumed:
-                break
-    raise InputError(f"Could not download {source.url}: {problem}. {_by_hand(source, by_hand)}")
-
-
-def _continue(url: str, part: Path) -> None:
-    import requests
-    from tqdm import tqdm
-
-    have = part.stat().st_size if part.exists() else 0
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
-        if have and response.status_code == 416:  # nothing is left to send
-            return
-        response.raise_for_status()
-        if response.status_code != 206:
-            have = 0
-        length = response.headers.get("Content-Length")
-        total = have + int(length) if length else None
-        with (
-            part.open("ab" if have else "wb") as file,
-            tqdm(desc=part.stem, total=total, initial=have, unit="B", unit_scale=True) as bar,
-        ):
-            for block in response.iter_content(2**16):
-                bar.update(file.write(block))
+            options = {} if archive.suffix == ".zip" else {"filter": "data"}
+            shutil.unpack_archive(archive, folder, **options)
+        except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{archive} cannot be unpacked: {error}. Check that the disk has room, or "
+                "download it again."
+            ) from error

@@ -1,15 +1,16 @@
 """The catalog's image cohorts, built from their owners' layouts.
 
-No record states a hash, so none is downloaded unasked: the user is told what to fetch.
+Their archives' hashes are not known, so none is downloaded: the user is told what to fetch.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from oncozoo.datasets.catalog.record import Record, Source
+from oncozoo.datasets.catalog import citations
+from oncozoo.datasets.catalog.record import Archive, Paths, Record
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import copies, mias
@@ -42,8 +43,8 @@ def _cohort(modality: str, rows: Sequence[Row], classes: tuple[str, ...], *notes
 
 def _find(root: Path, name: str) -> Path:
     """The owners' archives differ in how many folders they wrap around their files."""
-    if found := min(root.rglob(name), key=lambda path: len(path.parts), default=None):
-        return found
+    if highest := min(root.rglob(name), key=lambda path: len(path.parts), default=None):
+        return highest
     raise InputError(f"{root} holds no {name}. Unpack the owners' whole archive there.")
 
 
@@ -57,7 +58,7 @@ def _by_id(folder: ImageFolder, ids: Sequence[str], listing: Path) -> dict[str, 
     return pictures
 
 
-def _glas(paths: Mapping[str, Path]) -> Cohort:
+def _glas(paths: Paths) -> Cohort:
     listing = _find(paths["images"], "Grade.csv")
     grades = pd.read_csv(listing, dtype=str, skipinitialspace=True).to_numpy()[:, :3]
     folder = read_images(listing.parent)
@@ -66,7 +67,7 @@ def _glas(paths: Mapping[str, Path]) -> Cohort:
     return _cohort("histology", rows, _TUMOURS, *folder.notes)
 
 
-def _breakhis(paths: Mapping[str, Path]) -> Cohort:
+def _breakhis(paths: Paths) -> Cohort:
     folder = read_images(_find(paths["images"], "histology_slides"))
     rows = [
         (name, patient, label, picture)
@@ -77,7 +78,7 @@ def _breakhis(paths: Mapping[str, Path]) -> Cohort:
     return _cohort("histology", rows, _TUMOURS, *folder.notes, note)
 
 
-def _bach(paths: Mapping[str, Path]) -> Cohort:
+def _bach(paths: Paths) -> Cohort:
     root = _find(paths["images"], "InSitu").parent
     folder = read_images(root)
     labels = folder.labels or [""] * len(folder.ids)
@@ -97,14 +98,14 @@ def _films(root: Path) -> tuple[list[mias.Finding], dict[str, Picture]]:
     return findings, _by_id(read_images(listing.parent), [f.film for f in findings], listing)
 
 
-def _mias(paths: Mapping[str, Path]) -> Cohort:
+def _mias(paths: Paths) -> Cohort:
     findings, films = _films(paths["images"])
     worst = {f.film: f for f in sorted(findings, key=lambda f: _FINDINGS.index(f.label))}
     rows = [(film, f.patient, f.label, films[film]) for film, f in sorted(worst.items())]
     return _cohort("mammogram", rows, _FINDINGS, "Each film has the class of its worst finding.")
 
 
-def _mias_patches(paths: Mapping[str, Path]) -> Cohort:
+def _mias_patches(paths: Paths) -> Cohort:
     findings, films = _films(paths["images"])
     placed = [f for f in findings if f.centre or f.label == "normal"]
     rows = [(f.name, f.patient, f.label, mias.patch(f, films[f.film], findings)) for f in placed]
@@ -126,26 +127,20 @@ RECORDS = (
     Record(
         "glas",
         "GlaS: colorectal histology, benign or malignant, 165 images of 16 patients",
-        "Sirinukunwattana et al., the Warwick-QU data of the GlaS challenge.",
-        "Research only.",
+        citations.GLAS,
+        "Research only. A publication must cite both papers.",
         _GLAS_PAGE,
-        {
-            "images": Source(
-                "glas",
-                archive="warwick_qu_dataset_released_2016_07_08.zip",
-                obtain=f"Download the Warwick-QU archive from {_GLAS_PAGE}.",
-            )
-        },
+        {"images": Archive("glas", "warwick_qu_dataset_released_2016_07_08.zip", _GLAS_PAGE)},
         _glas,
     ),
     *(
         Record(
             name,
             f"MIAS: {what}, normal, benign or malignant, of 161 patients",
-            "Suckling et al. 1994, the Mammographic Image Analysis Society's database.",
+            citations.MIAS,
             "Research only, under the MIAS licence in the archive.",
             _MIAS_URL,
-            {"images": Source("mias", _MIAS_URL, archive="all-mias.tar.gz")},
+            {"images": Archive("mias", "all-mias.tar.gz", _MIAS_URL)},
             build,
         )
         for name, what, build in (
@@ -156,19 +151,19 @@ RECORDS = (
     Record(
         "breakhis",
         "BreakHis: breast histology, benign or malignant, at four magnifications",
-        "Spanhol et al. 2016, the Breast Cancer Histopathological Database.",
+        citations.BREAKHIS,
         "Treat as research only.",
         _BREAKHIS_URL,
-        {"images": Source("breakhis", _BREAKHIS_URL, archive="BreaKHis_v1.tar.gz")},
+        {"images": Archive("breakhis", "BreaKHis_v1.tar.gz", _BREAKHIS_URL)},
         _breakhis,
     ),
     Record(
         "bach",
         "BACH: breast histology, normal, benign, in situ or invasive, 400 images",
-        "Aresta et al. 2019, BACH: Grand challenge on breast cancer histology images.",
+        citations.BACH,
         "CC BY-NC-ND: no commercial use.",
         "https://iciar2018-challenge.grand-challenge.org/",
-        {"images": Source("bach", _BACH_URL, archive="ICIAR2018_BACH_Challenge.zip")},
+        {"images": Archive("bach", "ICIAR2018_BACH_Challenge.zip", _BACH_URL)},
         _bach,
     ),
 )

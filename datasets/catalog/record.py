@@ -1,25 +1,57 @@
-"""What the catalog knows about a cohort."""
+"""What the catalog knows about a cohort, and the four ways in which its files arrive.
+
+Each `path` is relative to ONCOZOO_DATA or to the cache, such as "metabric/labels.txt".
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
+
+import pandas as pd
 
 from oncozoo.datasets.cohort import Cohort
 
+Paths = Mapping[str, Path]
+
 
 @dataclass(frozen=True)
-class Source:
-    """A file or folder that a cohort is built from.
+class Download:
+    """A file whose address and content are fixed."""
 
-    It is downloaded only if both `url` and `sha256` are known. Otherwise the user is told which
-    file to put where, in the words of `obtain`.
-    """
+    path: str
+    url: str
+    sha256: str
 
-    path: str  # under ONCOZOO_DATA or the cache, such as "metabric/labels.txt" or "glas"
-    url: str = ""
-    sha256: str = ""  # of the file, or of the archive
-    archive: str = ""  # the name of the zip or tar file that unpacks into the folder `path`
-    obtain: str = ""  # a sentence on how to get it by hand
+
+@dataclass(frozen=True)
+class Folder:
+    """Many files under one address."""
+
+    path: str
+    url: str
+    registry: Path  # a line for each file: its name and its SHA-256
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A text table that is made once from downloads in another form, such as R data."""
+
+    path: str  # ends in .csv or .tsv, and then perhaps in .gz
+    convert: Callable[..., pd.DataFrame]  # takes the local path of each original
+    originals: tuple[Download, ...]
+
+
+@dataclass(frozen=True)
+class Archive:
+    """An archive whose hash is not known, so that the user gets it from its owner."""
+
+    path: str  # the folder that it unpacks into
+    name: str  # the archive's file name; it is looked for beside that folder
+    url: str  # of the archive, or of the page that offers it
+
+
+Source = Download | Folder | Converted | Archive
 
 
 @dataclass(frozen=True)
@@ -32,4 +64,20 @@ class Record:
     terms: str
     homepage: str
     sources: Mapping[str, Source]
-    build: Callable[[Mapping[str, Path]], Cohort]  # takes each source's local path, by its key
+    build: Callable[[Paths], Cohort]  # takes each source's local path, by its key
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A GitHub repository at one commit, and the local folder for its files."""
+
+    repository: str
+    sha: str
+    folder: str
+
+    def url(self, path: str) -> str:
+        return f"https://raw.githubusercontent.com/{self.repository}/{self.sha}/{quote(path)}"
+
+    def file(self, path: str, sha256: str) -> Download:
+        """One of its files, which keeps its name."""
+        return Download(f"{self.folder}/{path.rpartition('/')[2]}", self.url(path), sha256)

@@ -1,65 +1,65 @@
-"""The catalog's table cohorts."""
+"""The catalog's table cohorts with classes."""
 
-from urllib.parse import quote
+from pathlib import Path
 
-from oncozoo.datasets.catalog import builds
-from oncozoo.datasets.catalog.record import Record, Source
+from oncozoo.datasets.catalog import builds, citations, conversions
+from oncozoo.datasets.catalog.citations import TCGA_TERMS
+from oncozoo.datasets.catalog.record import Commit, Converted, Download, Folder, Record, Source
 
-TCGA_TERMS = "TCGA open-access data: acknowledge the TCGA Research Network."
+PORPOISE = Commit("mahmoodlab/PORPOISE", "3390dc40e15995ba852d7a561faf0e996cf20501", "originals")
+_SFS = Commit("EhsanR47/SFS", "309fd47ca28447cd5ba9132d1e902e1eaa41dee4", "prostate_singh")
+_MDNNMD = Commit("USTC-HIlab/MDNNMD", "f356b1fbddcd68d3960b71cc7d160950376bd78d", "metabric")
+_GPMKL = Commit("sddchina/GPMKL", "b47ca791854624d842a26349993cf8f854b40f3a", "tcga_brca_survival")
+_LSCDFS = Commit("USTC-HIlab/LSCDFS-MKL", "bc02130705bb6b4f6b8991b0784dd1dbbe642485", "tcga_lusc")
+_DOPE = Commit("cancan233/DOPE-Autoencoder", "87ef42369de18ffce8b59abf067965e4df47584a", "tcga_ov")
+_BRCA_M2C = Commit(
+    "TopoXLab/Dataset-BRCA-M2C", "90e595410a9c5f0baa6b45aecf671bc87f576d1e", "tcga_brca_paired"
+)
+_SINGH = Commit(
+    "ramhiser/datamicroarray", "a95f6f68ed3debf48ee54f198435fa12aa655b16", "originals"
+).file("data/singh.RData", "5197cdae41c6e25b9a59cfda23fd9434c25b7406ed1942c5ca074e140e5c2cff")
+_OVARIAN_EXPRESSION = Commit(
+    "AlineTalhouk/diceR", "d92113bda9478a86170b97255f060d04a10953cf", "originals"
+).file("data-raw/hgsc-raw.rda", "a9610222527bcf9cebb6561a9a91a5cdab50f10c7deb218b5136e0e2736b1a6b")
+_OVARIAN_COPY_NUMBER = Commit(
+    "gabrielodom/Bioc2019pathwayPCA", "302f6b92f77507494476e08f66d4aa0ba84f0dc5", "originals"
+).file("data/ovCNV_df.rda", "8c1f60bf7cbe5238b3c80d8479832bb18e36890ce71864ebefa97d97a621cd12")
+_BREAST_OMICS = PORPOISE.file(
+    "datasets_csv_mutsig/tcga_brca_all_clean.csv.zip",
+    "4bc9de58ef6e8f8f7566fef6512c6c7db62cb827e4117b6f356d679e26e3e5f8",
+)
 
 
-def _github(repo: str, commit: str, path: str, folder: str, sha256: str) -> Source:
-    """A file at a fixed commit, kept under its own name in `folder`."""
-    url = f"https://raw.githubusercontent.com/{repo}/{commit}/{quote(path)}"
-    return Source(f"{folder}/{path.rpartition('/')[2]}", url, sha256)
+def _metabric(name: str, sha256: str) -> Download:
+    return _MDNNMD.file(f"data/METABRIC_{name}.txt", sha256)
 
 
-def _metabric(name: str, sha256: str) -> Source:
-    commit = "f356b1fbddcd68d3960b71cc7d160950376bd78d"
-    return _github("USTC-HIlab/MDNNMD", commit, f"data/METABRIC_{name}.txt", "metabric", sha256)
+def _gpmkl(name: str, sha256: str) -> Download:
+    return _GPMKL.file(f"dataset/{name}.txt", sha256)
 
 
-def _gpmkl(name: str, sha256: str) -> Source:
-    commit = "b47ca791854624d842a26349993cf8f854b40f3a"
-    return _github("sddchina/GPMKL", commit, f"dataset/{name}.txt", "tcga_brca_survival", sha256)
+def _lusc(name: str, sha256: str) -> Download:
+    return _LSCDFS.file(f"data/lusc_{name}.txt", sha256)
 
 
-def _lusc(name: str, sha256: str) -> Source:
-    commit = "bc02130705bb6b4f6b8991b0784dd1dbbe642485"
-    return _github("USTC-HIlab/LSCDFS-MKL", commit, f"data/lusc_{name}.txt", "tcga_lusc", sha256)
-
-
-_DICER = "Take data-raw/hgsc-raw.rda from github.com/AlineTalhouk/diceR and save"
-_OVARIAN = {
-    "expression": Source(
-        "tcga_ov/expression_321.tsv.gz",
-        obtain=f"{_DICER} its expression values as a table with TCGA barcodes for sample IDs.",
+_OVARIAN: dict[str, Source] = {
+    "expression": Converted(
+        "tcga_ov/expression_321.tsv.gz", conversions.ovarian_expression, (_OVARIAN_EXPRESSION,)
     ),
-    "cnv": Source(
-        "tcga_ov/cnv_gistic2.tsv.gz",
-        obtain="Take data/ovCNV_df.rda from github.com/gabrielodom/Bioc2019pathwayPCA and save it "
-        "as a table with TCGA barcodes for sample IDs.",
+    "cnv": Converted(
+        "tcga_ov/cnv_gistic2.tsv.gz", conversions.ovarian_copy_number, (_OVARIAN_COPY_NUMBER,)
     ),
 }
-_OVARIAN_CITATION = (
-    "The Cancer Genome Atlas Research Network. Integrated genomic analyses of ovarian carcinoma. "
-    "Nature, 2011."
-)
 _OVARIAN_TERMS = (
     f"{TCGA_TERMS} Copy number from Bioc2019pathwayPCA (CC BY 4.0); expression and subtypes from "
     "diceR (MIT)."
-)
-_SINGH = (
-    "Singh et al. Gene expression correlates of clinical prostate cancer behavior. Cancer Cell, "
-    "2002."
 )
 
 RECORDS = (
     Record(
         "wdbc",
         "Wisconsin breast cancer: 569 patients, 30 measures of cell nuclei",
-        "Street, Wolberg and Mangasarian. Nuclear feature extraction for breast tumor diagnosis. "
-        "1993.",
+        citations.WDBC,
         "CC BY 4.0 (UCI Machine Learning Repository). Ships with scikit-learn.",
         "https://scikit-learn.org/stable/datasets/toy_dataset.html",
         {},
@@ -68,15 +68,12 @@ RECORDS = (
     Record(
         "prostate_singh",
         "Prostate tumour against normal tissue: 102 samples, 2,135 logged probes",
-        f"{_SINGH} Prepared by Glaab et al., 2012.",
+        f"{citations.SINGH} Prepared by {citations.GLAAB}",
         "No licence stated.",
         "http://ico2s.org/datasets/microarray.html",
         {
-            "table": _github(
-                "EhsanR47/SFS",
-                "309fd47ca28447cd5ba9132d1e902e1eaa41dee4",
+            "table": _SFS.file(
                 "prostate_preprocessed.txt",
-                "prostate_singh",
                 "78540b057ea73f3b907f057cca89b199f2c3a8652bba57d0dc1e72e7c2f0bcb7",
             )
         },
@@ -85,23 +82,16 @@ RECORDS = (
     Record(
         "prostate_singh_full",
         "Prostate tumour against normal tissue: 102 samples, 12,600 unlogged probes",
-        _SINGH,
+        citations.SINGH,
         "No licence stated for the data; from the R package datamicroarray (MIT).",
         "https://github.com/ramhiser/datamicroarray",
-        {
-            "table": Source(
-                "prostate_singh/singh_12600.csv.gz",
-                obtain="Save `singh` of the R package at github.com/ramhiser/datamicroarray as a "
-                "table with the columns sample, label and one for each probe.",
-            )
-        },
+        {"table": Converted("prostate_singh/singh_12600.csv.gz", conversions.singh, (_SINGH,))},
         builds.prostate_singh_full,
     ),
     Record(
         "metabric",
         "METABRIC breast cancer, survival under five years: 1,980 patients, three tables",
-        "Curtis et al. The genomic and transcriptomic architecture of 2,000 breast tumours reveals "
-        "novel subgroups. Nature, 2012. Prepared by Sun et al. for MDNNMD.",
+        f"{citations.CURTIS} Prepared by {citations.MDNNMD}",
         "No licence stated.",
         "https://github.com/USTC-HIlab/MDNNMD",
         {
@@ -124,17 +114,14 @@ RECORDS = (
     Record(
         "tcga_ov_stage",
         "TCGA ovarian cancer, stage II, III or IV: expression and copy number",
-        _OVARIAN_CITATION,
+        citations.TCGA_OVARIAN,
         _OVARIAN_TERMS,
         "https://portal.gdc.cancer.gov/",
         _OVARIAN
         | {
-            "labels": _github(
-                "cancan233/DOPE-Autoencoder",
-                "87ef42369de18ffce8b59abf067965e4df47584a",
+            "labels": _DOPE.file(
                 "data/biomed_clinic_data/00_raw_data/gdc_download_clinical_ov/"
                 "nationwidechildrens.org_clinical_patient_ov.txt",
-                "tcga_ov",
                 "06544f6a75f75caf2beef3248754e81d1d9ec634a802b54a791807e3010a5619",
             )
         },
@@ -143,14 +130,13 @@ RECORDS = (
     Record(
         "tcga_ov_subtype",
         "TCGA ovarian cancer, four expression subtypes: expression and copy number",
-        _OVARIAN_CITATION,
+        citations.TCGA_OVARIAN,
         _OVARIAN_TERMS,
         "https://portal.gdc.cancer.gov/",
         _OVARIAN
         | {
-            "labels": Source(
-                "tcga_ov/subtype.tsv",
-                obtain=f"{_DICER} its classes as a table with the columns patient and subtype.",
+            "labels": Converted(
+                "tcga_ov/subtype.tsv", conversions.ovarian_subtypes, (_OVARIAN_EXPRESSION,)
             )
         },
         builds.tcga_ov_subtype,
@@ -158,8 +144,7 @@ RECORDS = (
     Record(
         "tcga_brca_survival",
         "TCGA breast cancer, survival under five years: 585 patients, five tables",
-        "Sun et al. Integrating genomic data and pathological images to effectively predict breast "
-        "cancer clinical outcome. Computer Methods and Programs in Biomedicine, 2018.",
+        citations.GPMKL,
         f"{TCGA_TERMS} Prepared in GPMKL (GPL-3.0).",
         "https://github.com/sddchina/GPMKL",
         {
@@ -190,8 +175,7 @@ RECORDS = (
     Record(
         "tcga_lusc",
         "TCGA lung squamous cell carcinoma, risk group: 101 patients, 83 gene and image features",
-        "LSCDFS-MKL: A multiple kernel based method for lung squamous cell carcinomas disease-free "
-        "survival prediction with pathological and genomic data.",
+        citations.LSCDFS,
         f"{TCGA_TERMS} No licence stated for the prepared table.",
         "https://github.com/USTC-HIlab/LSCDFS-MKL",
         {
@@ -215,20 +199,19 @@ RECORDS = (
     Record(
         "tcga_brca_paired",
         "TCGA breast cancer, ductal against lobular: 90 patients, three tables and histology",
-        "Patches: Abousamra et al. Multi-class cell detection using spatial context "
-        "representation. ICCV, 2021. Omics: Chen et al. Pan-cancer integrative histology-genomic "
-        "analysis via multimodal deep learning. Cancer Cell, 2022.",
-        f"{TCGA_TERMS} Patches: BSD-3-Clause. Omics: GPL-3.0, non-commercial use only.",
+        f"Patches: {citations.BRCA_M2C} Omics: {citations.PORPOISE}",
+        f"{TCGA_TERMS} Patches: BSD-3-Clause. {citations.PORPOISE_TERMS}",
         "https://github.com/TopoXLab/Dataset-BRCA-M2C",
         {
-            "omics": Source(
+            "omics": Converted(
                 "tcga_brca_paired/omics_porpoise.csv",
-                obtain="Take the TCGA-BRCA table (with case_id, oncotree_code and the _rnaseq, "
-                "_cnv and _mut columns) from github.com/mahmoodlab/PORPOISE and unzip it.",
+                conversions.porpoise_patients,
+                (_BREAST_OMICS,),
             ),
-            "images": Source(
-                "tcga_brca_paired/images",
-                obtain="Take the images folder from github.com/TopoXLab/Dataset-BRCA-M2C.",
+            "images": Folder(
+                f"{_BRCA_M2C.folder}/images",
+                _BRCA_M2C.url("images"),
+                Path(__file__).with_name("brca_m2c_images.txt"),
             ),
         },
         builds.tcga_brca_paired,

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 
 import numpy as np
 
+from oncozoo.datasets.formats.barcodes import read_barcode
+
 _BREAKHIS = re.compile(r"SOB_([BM])_([A-Z]+)[-_](\d+-\d+)[A-Z]*-\d+-\d+", re.IGNORECASE)
-_TCGA = re.compile(r"TCGA-[A-Z0-9]{2}-[A-Z0-9]{4}", re.IGNORECASE)
 _MIAS = re.compile(r"mdb(\d{3})", re.IGNORECASE)
 _DDSM = re.compile(r"(?:Mass|Calc)-(?:Training|Test)_(P_\d{5})")
 
 
 def patient_in(name: str) -> str | None:
-    """The patient in a TCGA, BreakHis, MIAS or CBIS-DDSM name."""
-    if match := _TCGA.search(name):
-        return match[0].upper()
+    """The patient in a barcode, or in a BreakHis, MIAS or CBIS-DDSM name, anywhere in a path."""
+    for part in PurePath(name).parts:
+        if barcode := read_barcode(part) or read_barcode(PurePath(part).stem):
+            return barcode.patient
     if match := _BREAKHIS.search(name):
         return match[3]  # the letters after it mark slides of one patient
     if match := _MIAS.search(name):

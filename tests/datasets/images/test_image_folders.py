@@ -55,6 +55,8 @@ def test_split_folders_are_no_classes(tmp_path):
         ("tcga-a7-a0d9-01Z-00-DX2_18001.png", "TCGA-A7-A0D9"),
         ("TCGA-A7-A0D9-01Z/tile_3.png", "TCGA-A7-A0D9"),
         ("SOB_B_A-14-22549AB-100-001.png", "14-22549"),
+        ("TARGET-30-PAAPFA-01A/1.png", "TARGET-30-PAAPFA"),
+        ("P-0001234.png", "P-0001234"),
         ("mdb003.pgm", "mias-002"),
         ("mdb004.pgm", "mias-002"),
         ("Mass-Test_P_00820_RIGHT_CC/1.png", "P_00820"),
