@@ -9,10 +9,12 @@ from itertools import islice
 
 from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.numbers import Mark, decimal_mark, is_number, number
+from oncozoo.datasets.formats.numbers import Mark, decimal_mark, is_missing, is_number
+from oncozoo.datasets.formats.selection import Row
 
-Row = list[str]
-LOOKED_AT = 40  # columns of each line
+# The first cells say as much about a table's layout as all of them would.
+COLUMNS_SEEN, ROWS_SEEN = 40, 60
+FIRST_ROWS = 4  # a format's header has at most three rows, and one row of values follows
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,9 @@ class Layout:
     delimiter: str  # " " stands for any run of blanks
     mark: Mark
     header: Row | None
-    skip: int  # lines before the first row of values
-    titles: int  # how many of them are titles or comments
+    first_rows: list[Row]  # under the header
+    starts: list[int]  # how many lines stand before each of them, and before the next
+    titles: int  # lines of titles or comments above the table
     margin: int  # empty columns on the left
     width: int  # margin included
 
@@ -64,7 +67,7 @@ def _delimiter(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
     if stated := re.match(r'"?sep=(.)"?\s*$', lines[0]):
         return stated[1]
-    lines = [line for line in lines if line.strip() and line[0] not in "#!"][:60] or lines
+    lines = [line for line in lines if line.strip() and line[0] not in "#!"][:ROWS_SEEN] or lines
     best, most = "\t", len(lines) / 3
     for delimiter in "\t;,| ":
         if sum(delimiter in line for line in lines) <= most and delimiter != " ":
@@ -77,7 +80,7 @@ def _delimiter(lines: list[str]) -> str:
         first = next(i for i, row in enumerate(rows) if len(row) == width)
         fitting = len(lines) - len(rows) + sum(len(row) == width for row in rows)
         fitting += first > 0 and len(rows[first - 1]) == width - 1 > 1  # R's header
-        last = [cell for row in rows[len(rows) // 2 :][-10:] for cell in row[:LOOKED_AT]]
+        last = [cell for row in rows[len(rows) // 2 :][-10:] for cell in row[:COLUMNS_SEEN]]
         with_commas = [cell for cell in last if "," in cell]
         decimals = sum(map(is_number, with_commas)) > len(with_commas) / 2
         if delimiter == " ":
@@ -93,63 +96,90 @@ def _delimiter(lines: list[str]) -> str:
     return best
 
 
+def _fits_columns(row: Row, body: list[Row]) -> list[bool]:
+    """For each column that shows it, whether the row's cell is of the kind of those below."""
+    fits = []
+    for j in {*range(min(len(row), COLUMNS_SEEN)), len(row) - 1}:
+        below = [other[j].strip() for other in body[:ROWS_SEEN] if j < len(other)]
+        below = [cell for cell in below if not is_missing(cell)]
+        if sum(map(is_number, below)) > len(below) / 2:
+            if not is_missing(row[j].strip()):
+                fits.append(is_number(row[j]))
+        elif row[j].strip() in below:
+            fits.append(True)
+    return fits
+
+
+def _are_numbered_names(cells: Row, body: list[Row]) -> bool:
+    """Whether these are whole numbers, such as Entrez IDs, above rows of fractions.
+
+    Five whole numbers by chance, where nine values in ten are fractions, happen once in 100,000.
+    """
+    below = [cell for row in body[:20] for cell in row[1:COLUMNS_SEEN]]
+    fractions = sum(bool(re.search(r"[.,]\d*[1-9]", cell)) for cell in below)
+    return len(cells) >= 5 and all(map(str.isdigit, cells)) and fractions > 0.9 * len(below)
+
+
 def _is_header(row: Row, body: list[Row], named: frozenset[str]) -> bool:
-    """Whether a first row holds names. Numbers can be names too, as sample and Entrez IDs are."""
-    keys = names.keys(row)
+    """Whether a row names the columns: it has a name that we expect, or is unlike the rest."""
     if not body:
         return not any(map(is_number, row))
-    if any(key in named and not is_number(key) for key in keys[len(row) > 1 :]):
+    corner, *keys = names.keys(row)
+    if any(key in named and not is_number(key) for key in keys or [corner]):
         return True
-    if keys[0] and names.matches(keys[:1], f"{names.IDENTIFIER}|{names.FEATURE_AXIS}")[0]:
+    if corner and names.matches([corner], f"{names.IDENTIFIER}|{names.FEATURE_AXIS}")[0]:
         return True
-    evidence = []  # of each column: does its first cell belong with the others?
-    for j in {*range(min(len(row), LOOKED_AT)), len(row) - 1}:
-        below = [other[j].strip() for other in body[:60] if j < len(other)]
-        below = [cell for cell in below if (value := number(cell)) is None or value == value]
-        if below and sum(map(is_number, below)) > len(below) / 2:
-            if number(row[j]) is None and not is_number(row[j]):
-                evidence.append(False)
-            elif is_number(row[j]):
-                evidence.append(True)
-        elif row[j].strip() in below:
-            evidence.append(True)
-    if evidence.count(False) * 4 > len(evidence) or not evidence:
+    fits = _fits_columns(row, body)
+    # One misfit among many may be a typing mistake in a row of values.
+    if not fits or fits.count(False) > len(fits) / 4:
         return True
     rest = [cell.strip() for cell in row[1:]]
-    if len(set(rest)) < len(rest) or not all(rest):
+    if len(set(rest)) < len(rest) or not all(rest):  # names are all there, and all different
         return False
-    if not keys[0] and all(other[0].strip() for other in body):
-        return True
-    if not all(map(is_number, rest)):
-        return False in evidence
-    if False in evidence:
-        return True
-    fractions = [bool(re.search(r"[.,]\d*[1-9]", c)) for r in body[:20] for c in r[1:LOOKED_AT]]
-    return len(rest) > 4 and all(map(str.isdigit, rest)) and sum(fractions) > 0.9 * len(fractions)
+    is_only_empty_corner = not corner and all(other[0].strip() for other in body)
+    return is_only_empty_corner or not all(fits) or _are_numbered_names(rest, body)
+
+
+def _starts_with_values(rows: list[Row]) -> bool:
+    return bool(rows) and _filled(rows[0]) > 1 and not _is_header(rows[0], rows[1:], frozenset())
 
 
 def _is_title(row: Row, below: list[Row], width: int, used: int) -> bool:
+    """Whether a row has another shape than the table, whose rows fill `used` of `width` cells."""
     filled = _filled(row)
     if _used(row) > width or len(row) < min(width - 1, used):
         return True
     if filled == 1 < used:
-        return not (len(row) == 1 and width == 2 and " " not in row[0] and _is_data(below))
-    if filled < used and below and _filled(below[0]) > filled and not _is_data(below):
+        is_r_header = len(row) == 1 and width == 2 and " " not in row[0]
+        return not (is_r_header and _starts_with_values(below))
+    # A shorter row is a title only if the header is still to come.
+    if filled < used and below and _filled(below[0]) > filled and not _starts_with_values(below):
         return filled * 2 <= used or filled <= 2
-    return len(row) < used and not _is_data(below)
+    return len(row) < used and not _starts_with_values(below)
 
 
-def _is_data(rows: list[Row]) -> bool:
-    return bool(rows) and _filled(rows[0]) > 1 and not _is_header(rows[0], rows[1:], frozenset())
+def _starts_table(row: Row, below: list[Row], width: int, used: int, delimiter: str) -> bool:
+    """Whether a row is the header or the first row of values, and not a title or a comment."""
+    if is_comment(row):  # "#sample" may head the columns, and "#1" may be a sample
+        is_bare_mark = delimiter == " " and row[0].strip() == "#"
+        if not (len(row) == width > 1 and _filled(row) >= used) or is_bare_mark:
+            return False
+        is_usual = sum(map(is_comment, below)) > 0.8 * len(below)
+        return is_usual or (not is_comment(below[0]) and _starts_with_values(below))
+    if not _is_title(row, below, width, used):
+        return True
+    # Values are never skipped as a title, though many are missing or their row's length is wrong.
+    if _filled(row) > 2 and all(is_number(cell) for cell in row[1:] if cell.strip()):
+        return True
+    return len(row) == width and _starts_with_values(below) and any(map(is_number, row))
 
 
 def sniff(lines: list[str], name: str, named: frozenset[str], delimiter: str = "") -> Layout:
     """`named` holds the keys of names that are expected in the header or the first column."""
     delimiter = delimiter or (_delimiter(lines) if lines else ",")
-    found = _rows(lines, delimiter)
-    if not found:
+    if not (numbered := _rows(lines, delimiter)):
         raise InputError(f"{name} holds no table. Give a file with one row of values per line.")
-    ends, rows = [end for end, _ in found], [row for _, row in found]
+    ends, rows = [end for end, _ in numbered], [row for _, row in numbered]
     width = _width(rows)
     late = [row for row in rows[len(rows) // 2 :] if len(row) == width] or rows[-1:]
     margin = min(next(j for j, cell in enumerate(row) if cell.strip()) for row in rows)
@@ -160,23 +190,10 @@ def sniff(lines: list[str], name: str, named: frozenset[str], delimiter: str = "
     start = 0
     while start < len(rows) - 1:
         row, below = rows[start], rows[start + 1 :]
-        if is_comment(row):
-            # "#sample" may head the columns, and "#1" may be a sample.
-            fits = (
-                len(row) == width > 1
-                and _filled(row) >= used
-                and row[0].strip() != "#" * (delimiter == " ")
-            )
-            sibling = sum(map(is_comment, below)) > 0.8 * len(below)
-            if fits and (sibling or (not is_comment(below[0]) and _is_data(below))):
-                break
-        elif not _is_title(row, below, width, used):
+        if _starts_table(row, below, width, used, delimiter):
             break
-        elif _filled(row) > 2 and all(is_number(cell) for cell in row[1:] if cell.strip()):
-            break  # values, though of the wrong length: the reader will say so
-        elif len(row) == width and _is_data(below) and any(map(is_number, row)):
-            break  # values, mostly missing
-        elif len(row) > 2 and _is_data(below) and _filled(row) * 2 > used and delimiter != " ":
+        is_like_header = len(row) > 2 and _filled(row) * 2 > used and not is_comment(row)
+        if is_like_header and delimiter != " " and _starts_with_values(below):
             raise InputError(
                 f"{name}, line {ends[start]}: the header has {len(row)} names, but the rows have "
                 f"{width} cells. Give each column one name, and quote cells that hold "
@@ -185,18 +202,18 @@ def sniff(lines: list[str], name: str, named: frozenset[str], delimiter: str = "
         start += 1
     first, body = [cell.strip() for cell in rows[start]], rows[start + 1 :]
     header: Row | None = None
-    if len(first) == width - 1 and body:
-        trailing = used <= len(first)
-        header = [*first, ""] if trailing else ["", *first]
+    if len(first) == width - 1 and body:  # the rows end in a separator, or R wrote no corner
+        header = [*first, ""] if used <= len(first) else ["", *first]
     elif _is_header(first, body, named):
         header = (first + [""] * width)[:width]
-    if header is None:
-        skip = ends[start - 1] if start else 0
-    else:
-        # GDC's biotab files follow the header with a second one and a row of CDE_ID:s.
-        extra = next((i + 1 for i, row in enumerate(body[:2]) if row[0].startswith("CDE_ID:")), 0)
-        skip = ends[start + extra]
-    values = rows[start + (header is not None) :]
-    cells = (cell.strip() for row in values for cell in row[:: max(1, width // LOOKED_AT)])
-    mark = decimal_mark(islice(cells, 2000), delimiter)
-    return Layout(delimiter, mark, header, skip, start, margin, width + margin)
+    top = start + (header is not None)
+    first_rows = [
+        [cell.strip() for cell in (row + [""] * width)[:width]]
+        for row in rows[top : top + FIRST_ROWS]
+    ]
+    step = max(1, width // COLUMNS_SEEN)
+    cells = (cell.strip() for row in rows[top:] for cell in row[::step])
+    mark = decimal_mark(islice(cells, COLUMNS_SEEN * ROWS_SEEN), delimiter)
+    return Layout(
+        delimiter, mark, header, first_rows, [0, *ends][top:], start, margin, width + margin
+    )

@@ -13,13 +13,15 @@ import pyarrow.compute as pc
 Mark = Literal[".", ",", ""]
 
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "nat", "missing", "--", "'--"}
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "missing", "--", "'--"}
     | {"---", "not available", "not applicable", "not reported", "not evaluated"}
     | {f"[not {what}]" for what in ("available", "applicable", "evaluated", "reported")}
     | {"[unknown]", "[discrepancy]", "[pending]", "[completed]"}
 )
 # Missing among numbers, but a value among words: "-" is also a receptor status.
 MISSING_NUMBER = frozenset({"-", "\u2013", "\u2014", ".", "?", "none", "unknown", "nd", "n.d."})
+
+FLOAT32_WHOLE = 2**24  # float32 holds every whole number up to this one
 
 _PLAIN = r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"\+?{_PLAIN}|[-+]?inf(inity)?", re.ASCII | re.IGNORECASE)
@@ -29,10 +31,15 @@ _SWAP = str.maketrans(",.", ".,")
 _SWAP_BYTES = bytes.maketrans(b",.", b".,")
 
 
+def is_missing(cell: str) -> bool:
+    """NaT is pandas' missing date, but NAT is normal adjacent tissue."""
+    return cell.lower() in MISSING or cell == "NaT"
+
+
 def number(cell: str, mark: Mark = ".") -> float | None:
     """The cell's value: NaN if it is missing, None if it is a word."""
     cell = cell.strip()
-    if cell.lower() in MISSING:
+    if is_missing(cell):
         return np.nan
     if cell[0].isalpha() and cell[0] not in "iI":
         return None
@@ -66,14 +73,18 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> Mark:
     return "," if commas > points else "." if points else ""
 
 
+def _offsets(cells: pa.Array) -> np.ndarray:
+    """Where each cell starts among the array's bytes, and where the last one ends."""
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+
+
 def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells as float32, and which of them are words.
 
     Arrow converts whatever starts like a number, in one call. Python sees each distinct
     other cell once, and those at the positions `slow`, which are likely to be names.
     """
-    _, offsets_buffer, data = cells.buffers()
-    offsets = np.frombuffer(offsets_buffer, np.int32, len(cells) + 1, 4 * cells.offset)
+    offsets, data = _offsets(cells), cells.buffers()[2]
     filled = offsets[1:] > offsets[:-1]
     words = np.zeros(len(cells), bool)
     if not filled.any():
@@ -102,13 +113,34 @@ def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np
         converted = only(plain).cast(pa.float64())
     rest = np.flatnonzero(~plain)
     coded = cells.take(rest).dictionary_encode()
-    found = [number(cell, mark) for cell in coded.dictionary.to_pylist()]
+    rest_values = [number(cell, mark) for cell in coded.dictionary.to_pylist()]
     codes = coded.indices.to_numpy()
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.frombuffer(converted.buffers()[1], np.float64, len(cells)).astype(np.float32)
-        values[rest] = np.array(found, np.float64)[codes]
-    words[rest] = np.array([value is None for value in found], bool)[codes]
+        values[rest] = np.array(rest_values, np.float64)[codes]
+    words[rest] = np.array([value is None for value in rest_values], bool)[codes]
     return values, words
+
+
+def codes_among(cells: pa.Array, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The places of numbers that may be codes, and that float32 does not give back as written.
+
+    Such are 007, 1E5 and a nine-digit record number. `values` are the cells' parsed values.
+    """
+    chosen = values[places]
+    places = places[chosen == np.rint(chosen)]
+    if not len(places):
+        return places
+    offsets, raw = _offsets(cells), np.frombuffer(cells.buffers()[2], np.uint8)
+    starts, ends = offsets[places], offsets[places + 1]
+    # Three cheap tests leave the regular expression few cells to see.
+    first, second = raw[starts], raw.take(starts + 1, mode="clip")
+    is_padded = (first <= ord("0")) & (second >= ord("0")) & (first != ord("-"))
+    has_exponent = raw[np.maximum(ends - 2, starts)] > ord("9")
+    is_long = np.abs(values[places]) >= FLOAT32_WHOLE
+    places = places[((is_padded | has_exponent) & (ends - starts > 1)) | is_long]
+    is_code = pc.match_substring_regex(cells.take(places), r"^\s*(0\d+|\d{8,}|\d+[eE]\d+)\s*$")
+    return places[is_code.to_numpy(zero_copy_only=False)]
 
 
 def spelled(value: float | np.floating) -> str:

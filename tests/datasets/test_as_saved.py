@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from oncozoo.datasets import read, read_inputs
-from oncozoo.datasets.formats import delimited
+from oncozoo.datasets.opening import text as opening
 
 GENES = ["TP53", "HLA-A", "1007_s_at", "OS9", "EFS", "ID1", "T", "NAT2", "MYC", "TP53", "C1orf43"]
 IDS = ["007", "7", "1E5", "100000", "0.50", "A 1", "16777217", "16777216"]
@@ -74,7 +74,7 @@ def expected_for(genes):
 def test_text_files_read_back(tmp_path, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     if seed % 5 == 0:  # so that rows fall into several blocks
-        monkeypatch.setattr(delimited, "BLOCK", 200)
+        monkeypatch.setattr(opening, "BLOCK", 200)
     written = random_cohort(rng)
     save(tmp_path / "table.txt", written, rng)
     cohort = read(tmp_path / "table.txt", label="diagnosis")
@@ -143,7 +143,7 @@ def test_a_saved_row_index_is_neither_a_gene_nor_a_sample(tmp_path):
 
 
 def test_a_quoted_line_break_may_cross_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", 16)
+    monkeypatch.setattr(opening, "BLOCK", 16)
     rows = "".join(f's{i},{i % 2},{i},"line one\nline {i % 3}"\n' for i in range(30))
     (tmp_path / "t.csv").write_text("id,y,a,note\n" + rows)
     table = read(tmp_path / "t.csv", label="y").modalities["table"]

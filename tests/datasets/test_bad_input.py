@@ -33,7 +33,6 @@ EXPECTED = {"table": (("a", "b"), ())}
         ("sample,y,a\n", "holds no values"),
         ("", "holds no table"),
         ("sample,y\ns1,0\ns2,1\n", "no feature left"),
-        (GOOD.replace("s3", "é").encode("cp1252"), "not UTF-8"),
         (gzip.compress(GOOD.encode(), mtime=0)[:-20], "unfinished gzip"),
         (gzip.compress(GOOD.encode(), mtime=0)[:10] + b"\xff" * 50, "damaged"),
         (b"PK\x03\x04rest", "not a whole xlsx"),

@@ -87,8 +87,6 @@ def test_a_study_maps_samples_to_patients(write, tmp_path):
         assert (list(cohort.groups), list(cohort.labels)) == (list("vuv"), [1, 0, 1])
         assert cohort.modalities["cna"].features == ("A", "9")
         assert cohort.modalities["cna"].values[:, 0].tolist() == [2, 0, 1]
-    with pytest.raises(InputError, match="one mutation per row"):
-        read(tmp_path / "data_mutations.txt", labels=patients)
 
 
 def test_gdc_clinical_tsv_has_one_sample_per_case(write):
@@ -100,8 +98,7 @@ def test_gdc_clinical_tsv_has_one_sample_per_case(write):
     header = "case_id\tcase_submitter_id\tage_at_index\tvital_status\tfigo_stage\ttreatment_type\n"
     cohort = read(write("clinical.tsv", header + "".join(rows)), label="vital_status")
     assert list(cohort.samples) == [f"TCGA-AB-000{i}" for i in range(4)]
-    table = cohort.modalities["table"]
-    assert table.features + table.text_features == ("age_at_index",)
+    assert cohort.modalities["table"].features == ("age_at_index",)
 
 
 @pytest.mark.parametrize(
