@@ -7,7 +7,7 @@ thousands of columns. Here a block's cells are one Arrow array, converted in one
 import csv
 import io
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
@@ -34,7 +34,7 @@ class _Piece:
 
     content: str | list[Row]
     lines: np.ndarray  # the first line's number or, for cells, each row's
-    at_edge: bool  # it may hold some of the table's first or last rows
+    line_count: int
 
 
 class _Cutter:
@@ -124,7 +124,7 @@ def _regular(chunk: str, layout: Layout) -> pa.Array | None:
 
 
 def _pieces(text: Text, layout: Layout) -> Iterator[_Piece]:
-    first_line, characters = text.line, 0
+    characters = 0
     while True:
         before = text.line
         if not (chunk := text.chunk()):
@@ -132,9 +132,8 @@ def _pieces(text: Text, layout: Layout) -> Iterator[_Piece]:
         characters += len(chunk)
         if characters > 2 * BLOCK:  # by now the share read says enough about the whole
             limits.check_text(text.name, characters, text.line * layout.width, text.share_read())
-        at_edge = before - first_line < EDGE or text.is_at_end()
         if (plain := _unquoted(chunk, layout.delimiter)) is not None:
-            yield _Piece(plain, np.array([before + 1]), at_edge)
+            yield _Piece(plain, np.array([before + 1]), text.line - before)
             continue
         lines, rows, ends = io.StringIO(chunk).readlines(), [], [before]
         for end, row in records(chain(lines, text), layout.delimiter):
@@ -142,7 +141,22 @@ def _pieces(text: Text, layout: Layout) -> Iterator[_Piece]:
             ends.append(before + end)
             if end >= len(lines):
                 break
-        yield _Piece(rows, np.array(ends[:-1]) + 1, at_edge)
+        yield _Piece(rows, np.array(ends[:-1]) + 1, len(rows))
+
+
+def _with_edges(pieces: Iterable[_Piece]) -> Iterator[tuple[_Piece, bool]]:
+    """Each piece, and whether it may hold some of the table's first or last rows."""
+    held: deque[_Piece] = deque()
+    lines_before = lines_held = 0
+    for piece in pieces:
+        held.append(piece)
+        lines_held += piece.line_count
+        while lines_held - held[0].line_count >= EDGE:
+            first = held.popleft()
+            yield first, lines_before < EDGE
+            lines_before += first.line_count
+            lines_held -= first.line_count
+    yield from ((piece, True) for piece in held)
 
 
 def _read_rows(
@@ -157,20 +171,20 @@ def _read_rows(
     # Otherwise it returns it after every block, and page faults take a third of the time.
     np.empty(16 * BLOCK, np.uint8)
 
-    def parse(piece: _Piece) -> tuple[Cells, np.ndarray]:
+    def parse(piece: _Piece, at_edge: bool) -> tuple[Cells, np.ndarray]:
         flat, lines = cutter.cut(piece)
         if len(columns) < width:
             flat = flat.take((np.arange(0, len(flat), width)[:, None] + columns).ravel())
-        return parse_block(flat, verbatim, layout.mark, named, piece.at_edge), lines
+        return parse_block(flat, verbatim, layout.mark, named, at_edge), lines
 
     def blocks() -> Iterator[Cells]:
         waiting: deque[Future[tuple[Cells, np.ndarray]]] = deque()
-        first = [_Piece(list(above), np.zeros(len(above), int), True)] if above else []
+        first = [_Piece(list(above), np.zeros(len(above), int), 0)] if above else []
         with ThreadPoolExecutor(THREADS) as pool:
-            for piece in chain(first, _pieces(text, layout), [None]):
-                if piece:
-                    waiting.append(pool.submit(parse, piece))
-                while len(waiting) > (THREADS if piece else 0):
+            for task in chain(_with_edges(chain(first, _pieces(text, layout))), [None]):
+                if task:
+                    waiting.append(pool.submit(parse, *task))
+                while len(waiting) > (THREADS if task else 0):
                     cells, lines = waiting.popleft().result()
                     line_numbers.append(lines)
                     yield cells

@@ -46,7 +46,7 @@ def _frame_cells(
     """The cells of so many levels of the index, and then of the columns."""
     is_numeric = np.array([False] * levels + [kind.kind in "fiu" for kind in frame.dtypes], bool)
     numbers = np.zeros((len(frame), len(header)), np.float32)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):  # R's NA is a signalling NaN
         for part in np.array_split(np.flatnonzero(is_numeric), 1 + frame.size // COPIED_AT_ONCE):
             numbers[:, part] = frame.iloc[:, part - levels].to_numpy(np.float32, na_value=np.nan)
     verbatim = keeps_spelling(header, named)

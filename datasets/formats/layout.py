@@ -107,6 +107,8 @@ def _fits_columns(row: Row, body: list[Row]) -> list[bool]:
                 fits.append(is_number(row[j]))
         elif row[j].strip() in below:
             fits.append(True)
+        elif below and not is_missing(row[j].strip()) and row.count(row[j]) > 2:
+            fits.append(False)  # a title such as "call", which each sample has
     return fits
 
 

@@ -20,7 +20,8 @@ FEWEST_HEAD_LINES = 12  # however long they are: a title, a header and some rows
 _ENCODINGS: tuple[str, ...] = ("cp1252", "gb18030", "cp932", "cp1251", "mac_roman")
 # Tables are full of signs, so they look messier than charset-normalizer's default of 0.2 allows.
 _MOST_MESS = 0.5
-_WIDE_ENCODINGS = ("utf_16", "utf_32", "utf_16_le", "utf_16_be")  # only these hold NUL bytes
+# Only these hold NUL bytes.
+_WIDE_ENCODINGS: tuple[str, ...] = ("utf_16", "utf_32", "utf_16_le", "utf_16_be")
 
 
 class Text:
@@ -95,9 +96,6 @@ class Text:
         self.last_chunk = chunk if chunk.strip() else self.last_chunk
         return chunk
 
-    def is_at_end(self) -> bool:
-        return not self._line_at(0)
-
 
 def _encoding_of(block: bytes, name: str) -> str:
     """The encoding of bytes that are not UTF-8."""
@@ -122,7 +120,7 @@ def _encoding_of(block: bytes, name: str) -> str:
 def _decoded(read: Callable[[int], bytes], name: str, notes: list[str]) -> Iterator[str]:
     """Blocks of text. Valid UTF-8 is always read as that; a file may show only late that it is
     something else."""
-    decoder = codecs.getincrementaldecoder("utf-8")()
+    decoder: codecs.IncrementalDecoder = codecs.getincrementaldecoder("utf-8")()
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     is_first = only_ascii = True
     while True:

@@ -45,7 +45,8 @@ def is_clinical(grid: Grid, file_name: str) -> bool:
 def state_clinical(grid: Grid) -> Grid:
     """An endpoint is a pair of columns, X_STATUS and X_MONTHS, and "1:" marks its event."""
     header = grid.header or []
-    outcomes, events = set(), {}
+    outcomes: set[str] = set()
+    events: dict[str, str] = {}
     for status in (title for title in header if title.endswith("_STATUS")):
         endpoint, event = status.removesuffix("_STATUS"), _event(grid.column(status))
         if endpoint in _ENDPOINTS or (event and f"{endpoint}_MONTHS" in header):

@@ -14,6 +14,7 @@ from oncozoo.datasets.words import counted
 _GENE, _SAMPLE, _KIND = "hugo_symbol", "tumor_sample_barcode", "variant_classification"
 # The classes that change no protein. cBioPortal leaves out the same ones, and keeps RNA genes.
 _SILENT = r"(?i)silent|intron|igr|[35]'?(utr|flank)"
+_MOST_COLUMNS = 500  # annotators write a few hundred; a wider header is not searched
 _NO_GENE = ("", "Unknown")  # the specification's word for a variant between genes
 
 
@@ -23,7 +24,7 @@ def is_maf(header_keys: Iterable[str]) -> bool:
 
 def select_maf(header: Row, first_rows: list[Row]) -> Selection | None:
     """Three columns of more than a hundred."""
-    if not is_maf(keys := names.keys(header)):
+    if not is_maf(keys := names.keys(header[:_MOST_COLUMNS])):
         return None
     columns = sorted(keys.index(key) for key in (_GENE, _SAMPLE, _KIND) if key in keys)
     return Selection(columns, [header[j] for j in columns])

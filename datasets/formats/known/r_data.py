@@ -31,7 +31,7 @@ def _load(path: Path) -> Any:
     import rdata
 
     def data_frame(columns: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
-        if len(columns) < len(attributes["names"]):  # rdata keeps one column of each name
+        if len(columns) < len(attributes.get("names", ())):  # rdata keeps one column of each name
             raise InputError(
                 f"{path} has columns of the same name. In R, set names(x) <- make.unique(names(x))."
             )

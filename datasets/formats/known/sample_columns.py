@@ -37,14 +37,12 @@ def select_measurement(
     header: Row, first_rows: list[Row], name: str, named: frozenset[str], field: str
 ) -> Selection | None:
     """One column for each sample: that of `field`, if the user named one."""
-    if not named.isdisjoint(names.keys(header)):  # a label column, so samples are in rows
-        return None
     samples = _from_second_row(header, first_rows)
     header_rows = 1 if samples else 0
     if not (samples := samples or _from_titles(header)):
         return None
     first = min(j for columns in samples.values() for j in columns)
-    if not first:
+    if not first or not named.isdisjoint(names.keys(header)):  # then samples are in rows
         return None
     chosen = _choose(samples, first_rows[header_rows:], name, field)
     annotations = (first_rows[0] if header_rows else header)[:first]
