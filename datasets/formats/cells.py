@@ -32,11 +32,11 @@ class Cells:
         return replace(self, numbers=self.numbers.T, rows=self.columns, columns=self.rows)
 
     def take_rows(self, rows: np.ndarray) -> Self:
-        """These rows, which must be in order. A run of rows shares the numbers' memory."""
+        """These rows. A run of rows shares the numbers' memory."""
         position = np.full(len(self.numbers), -1)
         position[rows] = np.arange(len(rows))
         kept = position[self.rows] >= 0
-        is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        is_run = len(rows) and (np.diff(rows) == 1).all()
         return type(self)(
             self.numbers[rows[0] : rows[-1] + 1] if is_run else self.numbers[rows],
             position[self.rows[kept]],

@@ -166,6 +166,7 @@ def _read_rows(
     header, width = layout.header, layout.width - layout.margin
     verbatim = (keeps_spelling(header, named) if header else np.zeros(width, bool))[columns]
     verbatim[0] = True
+    is_whole = np.array_equal(columns, np.arange(width))
     cutter, line_numbers = _Cutter(layout, text.name), [np.empty(0, int)]
     # Once glibc has freed an array this large, it keeps the blocks' scratch memory for reuse.
     # Otherwise it returns it after every block, and page faults take a third of the time.
@@ -173,7 +174,7 @@ def _read_rows(
 
     def parse(piece: _Piece, at_edge: bool) -> tuple[Cells, np.ndarray]:
         flat, lines = cutter.cut(piece)
-        if len(columns) < width:
+        if not is_whole:
             flat = flat.take((np.arange(0, len(flat), width)[:, None] + columns).ravel())
         return parse_block(flat, verbatim, layout.mark, named, at_edge), lines
 

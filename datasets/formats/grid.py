@@ -47,6 +47,9 @@ class Grid:
         if self.name_column is not None:
             return self.name_column
         genes = np.flatnonzero(names.matches(self.header_keys, names.FEATURE_AXIS))
+        last = len(self.header_keys) - 1
+        if not len(genes) and self.header_keys[-1:] == [""] and self.cells.words(last).all():
+            genes = np.array([last])  # row names, moved to the end
         if not len(genes) or self.cells.words(0).any():
             return 0
         ids = self.header_keys[0] and names.matches(self.header_keys[:1], names.IDENTIFIER)[0]
@@ -63,6 +66,15 @@ class Grid:
     @cached_property
     def stub_keys(self) -> list[str]:
         return names.keys(self.stubs)
+
+    def title(self, wanted: str) -> str:
+        """The header's spelling of a title, in any letter case and punctuation, or ""."""
+        key = names.key(wanted)
+        return (
+            self.header[self.header_keys.index(key)]
+            if self.header and key in self.header_keys
+            else ""
+        )
 
     def column(self, title: str) -> np.ndarray:
         """The text under an exact title, with "" for missing values."""

@@ -81,7 +81,7 @@ def _delimiter(lines: list[str]) -> str:
         fitting = len(lines) - len(rows) + sum(len(row) == width for row in rows)
         fitting += first > 0 and len(rows[first - 1]) == width - 1 > 1  # R's header
         last = [cell for row in rows[len(rows) // 2 :][-10:] for cell in row[:COLUMNS_SEEN]]
-        with_commas = [cell for cell in last if "," in cell]
+        with_commas = [cell for cell in last if "," in cell.rstrip(",")]
         decimals = sum(map(is_number, with_commas)) > len(with_commas) / 2
         if delimiter == " ":
             if best == "," and decimals:

@@ -11,7 +11,7 @@ Row = list[str]
 
 @dataclass(frozen=True)
 class Selection:
-    columns: Sequence[int]  # in order
+    columns: Sequence[int]
     header: Row  # one title for each of them
     header_rows: int = 0  # further rows of the header, under its first
     is_matrix: bool = False  # the first column names features, and the others are samples

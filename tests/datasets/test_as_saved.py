@@ -134,6 +134,12 @@ def test_other_ways_of_writing_one_table(tmp_path, text):
     ]
 
 
+def test_a_comma_and_a_blank_after_whole_numbers_is_no_decimal_mark(tmp_path):
+    rows = "".join(f"s{i}, {i % 2}, {i * 7 % 5}, {i * 3 % 4}\n" for i in range(8))
+    (tmp_path / "t.csv").write_text("id, y, a, b\n" + rows)
+    assert read(tmp_path / "t.csv", label="y").modalities["table"].values[1].tolist() == [2, 3]
+
+
 def test_a_saved_row_index_is_neither_a_gene_nor_a_sample(tmp_path):
     (tmp_path / "t.csv").write_text(",gene,u,v,w,x\n0,A,1,2,3,4\n1,B,5,6,7,8\n")
     cohort = read(tmp_path / "t.csv", labels=pd.Series([0, 1, 0, 1], list("xwvu"), name="y"))

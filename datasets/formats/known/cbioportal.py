@@ -13,7 +13,7 @@ from oncozoo.datasets.formats.known.tcga_fields import extended, tcga_stated
 from oncozoo.datasets.formats.stated import Stated
 
 PATIENT, SAMPLE = "PATIENT_ID", "SAMPLE_ID"
-_DOWNLOAD_START = ["Study ID", "Patient ID", "Sample ID"]
+_DOWNLOAD_TITLES = {"Study ID", "Patient ID", "Sample ID"}
 _FEATURE_NAMES = ("hugo_symbol", "entrez_gene_id", "composite_element_ref", "entity_stable_id")
 _ANNOTATIONS = (*_FEATURE_NAMES, "name", "description", "url", "cytoband", "locus_id")
 # Columns of the files that list one event to a row, and also start with a gene.
@@ -26,6 +26,7 @@ _SHOWN_OUTCOMES = (
     r".*(survival|(disease|progress(ion)?|relapse|event)_free|vital_status).*"
     r"|last_(communication|alive)_.*|new_neoplasm_event.*|person_neoplasm.*_status"
 )
+_SHOWN_ONLY_THERE = r"number_of_samples_per_patient|oncotree_code|overall_survival_months"
 _SHOWN_BOOKKEEPING = r"study_id|number_of_samples_per_patient|in_pancan_pathway_analysis"
 
 
@@ -64,7 +65,10 @@ def state_clinical(grid: Grid) -> Grid:
 
 
 def is_download(grid: Grid) -> bool:
-    return (grid.header or [])[:3] == _DOWNLOAD_START
+    """Trials have those three columns too, so one of the page's own fields must be there."""
+    if not _DOWNLOAD_TITLES.issubset(grid.header or ()):
+        return False
+    return bool(names.matches(grid.header_keys, _SHOWN_ONLY_THERE).any())
 
 
 def state_download(grid: Grid) -> Grid:

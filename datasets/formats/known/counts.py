@@ -8,6 +8,7 @@ import numpy as np
 from oncozoo.datasets import names
 from oncozoo.datasets.formats.cells import stacked, text_cells
 from oncozoo.datasets.formats.grid import Grid
+from oncozoo.datasets.formats.numbers import is_number
 from oncozoo.datasets.formats.selection import Row, Selection
 from oncozoo.datasets.words import counted, listed
 
@@ -30,11 +31,9 @@ def select_featurecounts(header: Row, first_rows: list[Row]) -> Selection | None
     start = len(_FEATURECOUNTS_START)
     if names.keys(header[:start]) != _FEATURECOUNTS_START or len(header) == start:
         return None
-    # --extraAttributes puts further columns, such as gene_name, before the alignment files.
-    files = [j for j, title in enumerate(header) if _ALIGNMENT_SUFFIX.search(title)]
-    if not files:
-        return None  # the generic reader tells the samples from the annotations by their cells
-    columns = [0, *files]
+    # --extraAttributes puts further columns, such as gene_name, before the samples.
+    rest = range(start, len(header))
+    columns = [0, *(j for j in rest if header[j] and any(is_number(row[j]) for row in first_rows))]
     return Selection(columns, [header[j] for j in columns], is_matrix=True, note="featureCounts")
 
 
@@ -71,10 +70,9 @@ def with_sample_names(grid: Grid) -> Grid:
     The paths stay as other names of the samples, for a labels file that uses them.
     """
     header = grid.header or []
-    if not header or not _ALIGNMENT_SUFFIX.search(header[-1]):
-        return grid
-    files = [j for j, title in enumerate(header) if _ALIGNMENT_SUFFIX.search(title)]
-    if grid.stub_column in files:
+    files = np.flatnonzero(names.matches(header, r"(?i).+\.(bam|sam|cram)")).tolist()
+    # One such column, of words, is a sample sheet's column of files.
+    if not files or grid.stub_column in files or grid.cells.words(files[0]).all():
         return grid
     titles, paths = list(header), [""] * len(header)
     for j, sample in zip(files, _sample_names([header[j] for j in files]), strict=True):

@@ -16,8 +16,8 @@ from oncozoo.datasets.words import counted
 
 _CASE_TITLES = ("cases.submitter_id", "case_submitter_id", "submitter_id")  # newest first
 # Older titles do not name their table.
-_TREATMENT_TITLES = (
-    r"treatments\..*|treatment_.*|days_to_treatment.*|therapeutic_agents|initial_disease_status"
+_TREATMENT_KEYS = (
+    r"treatments?_.*|days_to_treatment.*|therapeutic_agents|initial_disease_status"
     r"|regimen_or_line_of_therapy|number_of_cycles|chemo_concurrent_to_radiation"
     r"|reason_treatment_ended|route_of_administration"
 )
@@ -32,10 +32,9 @@ _TISSUE_TITLES = ("Tissue Type", "Sample Type")  # the first has replaced the se
 
 def is_clinical(grid: Grid) -> bool:
     """Whether it is clinical.tsv, and not a table of samples that was merged with it."""
-    header = grid.header or []
-    if set(_CASE_TITLES).isdisjoint(header):
+    if not any(map(grid.title, _CASE_TITLES)):
         return False
-    keys = field_keys(header)
+    keys = field_keys(grid.header or ())
     has_samples = names.matches(keys, f"{names.SAMPLE}|(sample|aliquot)_submitter_id").any()
     return {"case_id", "vital_status"}.issubset(keys) and not has_samples
 
@@ -59,13 +58,13 @@ def read_clinical(grid: Grid, named: frozenset[str]) -> Grid:
     """
     rows = string_frame(grid)
     rows = rows.loc[:, ~rows.columns.duplicated()]
-    case = next(title for title in _CASE_TITLES if title in rows)
+    case = next(filter(None, map(grid.title, _CASE_TITLES)))
     ranks = pd.Series(_diagnosis_ranks(rows))
     primary = rows[(ranks == ranks.groupby(rows[case]).transform("min")) & (ranks < 3)]
     if primary.empty:
         raise InputError(f"{grid.name} holds no primary diagnosis. Fetch the whole clinical.tsv.")
     cases = primary.drop_duplicates(case).set_index(case)
-    treatments = rows.columns[names.matches(rows.columns, _TREATMENT_TITLES)]
+    treatments = rows.columns[names.matches(names.keys(rows.columns), _TREATMENT_KEYS)]
     for title in treatments:
         given = primary.loc[primary[title] != "", [case, title]].drop_duplicates()
         joined = given.sort_values(title).groupby(case)[title].agg(" | ".join)
@@ -108,12 +107,14 @@ def state_biotab(grid: Grid) -> Grid:
 
 
 def is_sample_sheet(grid: Grid) -> bool:
-    return {"File ID", FILE_NAME, CASE, SAMPLE}.issubset(grid.header or ())
+    return all(map(grid.title, ("File ID", FILE_NAME, CASE, SAMPLE)))
 
 
 def read_sample_sheet(grid: Grid, named: frozenset[str]) -> Grid:
     """One row for each file. A file from a tumour and its matched normal belongs to the tumour."""
-    rows = string_frame(grid)
+    titles = (*FILE_FIELDS, CASE, SAMPLE, *_TISSUE_TITLES)
+    rows = string_frame(grid).rename(columns={grid.title(t): t for t in titles if grid.title(t)})
+    rows = rows.loc[:, ~rows.columns.duplicated()]
     tissue = next((title for title in _TISSUE_TITLES if title in rows), SAMPLE)
     of_samples = [title for title in rows.columns if title not in FILE_FIELDS]
     for i in np.flatnonzero(rows[SAMPLE].str.contains(",")).tolist():

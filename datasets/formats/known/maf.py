@@ -60,7 +60,10 @@ def mutation_matrix(
     samples = pd.Index(list(dict.fromkeys([*sequenced, *mutations["sample"]])), dtype=object)
     samples = samples[samples != ""]
     counting = mutations[mutations["counts"] & (mutations["sample"] != "")]
-    rows, genes = pd.factorize(counting["gene"], sort=True)
+    spellings = sorted(set(counting["gene"]), reverse=True)
+    keys = dict(zip(spellings, names.keys(spellings), strict=True))
+    usual = {keys[gene]: gene for gene in spellings}  # Tp53 is TP53, which sorts first
+    rows, genes = pd.factorize(counting["gene"].map(keys).map(usual), sort=True)
     limits.check_cells(name, len(genes) * len(samples))
     is_mutated = np.zeros((len(genes), len(samples)), bool)
     is_mutated[rows, samples.get_indexer(counting["sample"])] = True

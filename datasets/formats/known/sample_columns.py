@@ -6,7 +6,6 @@ name them in the titles, as in "S1.AVG_Signal, S1.Detection Pval", or "S1, call,
 
 import re
 from collections import defaultdict
-from itertools import groupby
 
 from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
@@ -30,6 +29,7 @@ _FIELD_LAST = re.compile(
     rf"(?:(?P<sample>.+?)[ ._:-]+)??(?P<field>{_FIELD})(\.\d+)?", re.IGNORECASE
 )
 _FIELD_FIRST = re.compile(rf"(?P<field>{_FIELD})[ ._:-]+(?P<sample>.+)", re.IGNORECASE)
+_FEATURE_ID = r"(.*_)?(id|ref|accession)(_.*)?|probe.*"
 FEWEST_SAMPLES = 2  # fewer cannot show a pattern
 
 
@@ -41,20 +41,19 @@ def select_measurement(
     header_rows = 1 if samples else 0
     if not (samples := samples or _from_titles(header)):
         return None
-    first = min(j for columns in samples.values() for j in columns)
-    if not first or not named.isdisjoint(names.keys(header)):  # then samples are in rows
+    taken = {j for columns in samples.values() for j in columns}
+    annotations = [j for j in range(len(header)) if j not in taken]
+    if not annotations or not named.isdisjoint(names.keys(header)):  # then samples are in rows
         return None
     chosen = _choose(samples, first_rows[header_rows:], name, field)
-    annotations = (first_rows[0] if header_rows else header)[:first]
-    is_id = names.matches(names.keys(annotations), r"(.*_)?(id|ref|accession)(_.*)?|probe.*")
-    stub = int(is_id.argmax())  # the first annotation, if none is an ID
+    titles = first_rows[0] if header_rows else header
+    is_id = names.matches(names.keys(titles[j] for j in annotations), _FEATURE_ID)
+    stub = annotations[is_id.argmax()]  # the first annotation, if none is an ID
     note = f"each sample's {chosen} column" if chosen else "each sample's first column"
     if others := [other for other in samples if other != chosen]:
         note += f", and not {listed(others)}"
     columns = samples[chosen]
-    return Selection(
-        [stub, *columns], [annotations[stub], *columns.values()], header_rows, True, note
-    )
+    return Selection([stub, *columns], [titles[stub], *columns.values()], header_rows, True, note)
 
 
 def _choose(samples: dict[str, dict[int, str]], rows: list[Row], name: str, field: str) -> str:
@@ -78,29 +77,20 @@ def _choose(samples: dict[str, dict[int, str]], rows: list[Row], name: str, fiel
 
 def _from_second_row(header: Row, first_rows: list[Row]) -> dict[str, dict[int, str]]:
     """Each field's columns and their samples, where a second row names the fields."""
-    if len(first_rows) < 2 or not (second := first_rows[0])[-1] or is_number(second[-1]):
+    if not first_rows or any(map(is_number, second := first_rows[0])):
         return {}
-    count = len(list(next(groupby(reversed(header)))[1]))  # of the last sample's columns
-    fields = second[-count:]
-    start = len(header)
-    while start > count and second[start - count : start] == fields:
-        start -= count
-    runs = [header[j : j + count] for j in range(start, len(header), count)]
-    if len(runs) < FEWEST_SAMPLES or len(set(fields)) < count or not header[-1]:
-        return {}
-    if any(len(set(run)) > 1 for run in runs):
+    fields: dict[str, dict[int, str]] = defaultdict(dict)
+    for j, (sample, field) in enumerate(zip(header, second, strict=True)):
+        if sample and not is_missing(field):
+            fields[field][j] = sample
+    fields = {field: columns for field, columns in fields.items() if len(columns) >= FEWEST_SAMPLES}
+    samples = {sample for columns in fields.values() for sample in columns.values()}
+    is_complete = all(sorted(columns.values()) == sorted(samples) for columns in fields.values())
+    if not is_complete or len(samples) * len(fields) <= len(header) / 2:
         return {}
     # With one column each, the row could as well hold units or a feature, but for its first cell.
-    if count == 1 and not (
-        start == 1
-        and names.matches(names.keys(second[:1]), names.FEATURE_AXIS)[0]
-        and not is_missing(fields[0])
-    ):
-        return {}
-    return {
-        field: {j: header[j] for j in range(start + offset, len(header), count)}
-        for offset, field in enumerate(fields)
-    }
+    is_header = len(fields) > 1 or names.matches(names.keys(second[:1]), names.FEATURE_AXIS)[0]
+    return fields if is_header else {}
 
 
 def _from_titles(header: Row) -> dict[str, dict[int, str]]:

@@ -26,13 +26,13 @@ _BOOKKEEPING = (
     r"|(case|project|demographic|diagnosis|treatment|other_patient|other_sample)_id"
 )
 _DEATHS = ("dead", "deceased")
-_GDC_TABLES = r"project|cases|demographic|diagnoses|treatments|exposures|samples"
+_GDC_TABLES = r"cases|demographic|diagnoses|treatments|exposures|samples"
 
 
 def field_keys(titles: Iterable[str]) -> list[str]:
     """Keys without the GDC's table, which it puts before a field's name, and Xena after."""
-    table = re.compile(rf"^({_GDC_TABLES})\.|\.({_GDC_TABLES})$")
-    return names.keys(table.sub("", title) for title in titles)
+    table = re.compile(rf"^({_GDC_TABLES}|project(?=_project))_|_({_GDC_TABLES}|project)$")
+    return [table.sub("", key) for key in names.keys(titles)]
 
 
 def tcga_stated(grid: Grid) -> Stated:

@@ -67,6 +67,21 @@ def test_one_measurement_for_each_sample(write, header):
     assert matrix(grid).to_dict() == {"a": {"p": 1.5, "q": 3.5}, "b": {"p": 2.5, "q": 4.5}}
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        "featurecounts_paths/counts.txt",
+        "htseq_counters/counts.tsv",
+        "firehose_columns_per_sample/methylation.data.txt",
+    ],
+)
+def test_columns_may_be_in_any_order(write, case):
+    lines = [line for line in (CASES / case).read_text().splitlines() if line[0] != "#"]
+    reversed_lines = ["\t".join(line.split("\t")[::-1]) for line in lines]
+    grid = lone(write("m.txt", "\n".join(reversed_lines)))
+    assert matrix(grid).to_dict() == matrix(lone(CASES / case)).to_dict()
+
+
 def test_a_second_header_row_over_single_columns(write):
     header = "Hybridization REF | a | b\ngene_id | normalized_count | normalized_count\n"
     grid = lone(write("m.txt", header + "A|1 | 1.5 | 2.5\nB|2 | 3.5 | 4.5\n"))

@@ -17,6 +17,7 @@ MAF_HEADER = "Hugo_Symbol | Variant_Classification | Tumor_Sample_Barcode\n"
 @pytest.mark.parametrize("as_frame", [False, True])
 def test_a_case_is_its_primary_diagnosis_in_any_order(tmp_path, as_frame):
     rows = pd.read_csv(CASES / "gdc_clinical_diagnoses/clinical.tsv", sep="\t")[::-1]
+    rows = rows.rename(columns={"cases.submitter_id": "Cases Submitter Id"})
     rows.to_csv(tmp_path / "clinical.tsv", sep="\t", index=False)
     grid = lone(rows.reset_index(drop=True) if as_frame else tmp_path / "clinical.tsv")
     columns, stated = texts(grid), grid.stated
@@ -91,7 +92,7 @@ def test_a_download_of_several_data_types(write):
 
 
 def test_silent_variants_do_not_count(write):
-    rows = "B | Missense_Mutation | s1\nB | Nonsense_Mutation | s1\nA | Silent | s2\n"
+    rows = "B | Missense_Mutation | s1\nb | Nonsense_Mutation | s1\nA | Silent | s2\n"
     grid = lone(
         write("m.maf", f"#sequenced_samples: s3 s1\n{MAF_HEADER}{rows}Unknown | RNA | s1\n")
     )
