@@ -210,7 +210,7 @@ def read_text(
     """The table that starts at or below the text's position. `above` goes before its rows."""
     head = text.head()
     if any("\0" in line for line in head):
-        raise InputError(f"{text.name} holds NUL bytes, so it is not text. Save it as 'CSV UTF-8'.")
+        raise InputError(f"{text.name} holds NUL bytes. Remove them, or save it as 'CSV UTF-8'.")
     layout = sniff(head, text.name, named, delimiter)
     selection = select(layout.header, layout.first_rows) if select and layout.header else None
     for _ in range(layout.starts[selection.header_rows if selection else 0]):

@@ -90,6 +90,7 @@ def _read_path(
         grids = read_folder(folder, request, labels, path.parent)
     except InputError as error:
         raise InputError(str(error).replace(str(folder), str(path))) from error
+    lone_name = f"{path}:{part}" if part else str(path)
     for grid in grids.values():
-        grid.name = grid.name.replace(str(folder), str(path)) if len(grids) > 1 else str(path)
+        grid.name = grid.name.replace(str(folder), str(path)) if len(grids) > 1 else lone_name
     return grids

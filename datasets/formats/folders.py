@@ -111,6 +111,13 @@ def _plain_tables(folder: Path, tables: list[Path], request: Request) -> dict[st
     return {_stem(file): read_file(file, request) for file in tables}
 
 
+def _is_source_of(labels: Grid, file: Path) -> bool:
+    """Whether the labels were read from this file, by its path or as ARCHIVE:FILE."""
+    member = labels.name.rpartition(":")[2]
+    is_member = member != labels.name and file.as_posix().endswith(f"/{member}")
+    return is_member or file.resolve() == Path(labels.name).resolve()
+
+
 def read_folder(
     folder: Path, request: Request, labels: Grid | None, beside: Path
 ) -> dict[str, Grid]:
@@ -139,7 +146,7 @@ def read_folder(
     if _GDC_BESIDE.intersection(file.name for file in tables):
         tables = [file for file in tables if file.name == _GDC_CLINICAL] or tables
     if labels and len(tables) > 1:  # the labels file may lie among the tables, and is no modality
-        tables = [file for file in tables if file.resolve() != Path(labels.name).resolve()]
+        tables = [file for file in tables if not _is_source_of(labels, file)]
     if not tables:
         raise InputError(f"{folder} holds no table. Give a table, a study or a GDC download.")
     grids = _plain_tables(root, tables, request)

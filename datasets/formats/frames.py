@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from oncozoo.datasets import limits
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.formats.cells import EDGE, Cells, edges, keeps_spelling, parse_block
+from oncozoo.datasets.formats.cells import Cells, edges, keeps_spelling, parse_block
 from oncozoo.datasets.formats.grid import Grid
 from oncozoo.datasets.formats.layout import FIRST_ROWS
 from oncozoo.datasets.formats.numbers import FLOAT32_WHOLE, decimal_mark, spelled
@@ -35,9 +35,12 @@ def _parsed(columns: Iterable[Any], verbatim: np.ndarray, named: frozenset[str])
     return parse_block(pa.array(flat, pa.string()), verbatim, mark, named)
 
 
-def _holds_long_numbers(numbers: np.ndarray, axis: int) -> np.ndarray:
-    """Along an axis, where float32 may have rounded a whole number such as a record number."""
-    return (np.abs(numbers) >= FLOAT32_WHOLE).any(axis=axis)
+def _holds_long_numbers(numeric: pd.DataFrame, axis: int) -> np.ndarray:
+    """Along an axis, where all are whole numbers and float32 may round one, as a record number."""
+    with np.errstate(invalid="ignore"):
+        values = numeric.to_numpy(np.float64, na_value=np.nan)
+        has_fraction = (np.abs(values - np.rint(values)) > 0).any(axis=axis)
+        return (np.abs(values) >= FLOAT32_WHOLE).any(axis=axis) & ~has_fraction
 
 
 def _frame_cells(
@@ -52,8 +55,8 @@ def _frame_cells(
     verbatim = keeps_spelling(header, named)
     verbatim[0] = True
     as_text = ~is_numeric | verbatim
-    outer = edges(len(header))
-    as_text[outer] |= _holds_long_numbers(numbers[:, outer], axis=0)
+    outer = np.setdiff1d(edges(len(header)), np.flatnonzero(as_text))
+    as_text[outer] = _holds_long_numbers(frame.iloc[:, outer - levels], axis=0)
     columns = np.flatnonzero(as_text)
     arrays = (
         (frame.index.get_level_values(j) if j < levels else frame.iloc[:, j - levels]).array
@@ -63,8 +66,8 @@ def _frame_cells(
     numbers[:, columns[~is_numeric[columns]]] = parsed.numbers[:, ~is_numeric[columns]]
     cells = replace(parsed, numbers=numbers, columns=columns[parsed.columns])
     # With features in rows, a row of record numbers runs through the columns between the edges.
-    inner = np.flatnonzero(~as_text[: len(header) - EDGE])
-    for row in edges(len(frame))[_holds_long_numbers(numbers[edges(len(frame))][:, inner], 1)]:
+    rows, inner = edges(len(frame)), np.flatnonzero(~as_text)
+    for row in rows[_holds_long_numbers(frame.iloc[rows].iloc[:, inner - levels], axis=1)]:
         values = frame.iloc[[row], inner - levels].to_numpy(object).T
         parsed = _parsed(values, np.zeros(len(inner), bool), named)
         cells = cells.with_texts(np.array([row]), inner, parsed)

@@ -97,11 +97,16 @@ class Text:
         return chunk
 
 
+def _is_wide(block: bytes) -> bool:
+    """In UTF-16 every digit and separator has a NUL byte. A stray NUL in UTF-8 is not enough."""
+    return block.startswith((codecs.BOM_LE, codecs.BOM_BE)) or block.count(0) > len(block) / 8
+
+
 def _encoding_of(block: bytes, name: str) -> str:
     """The encoding of bytes that are not UTF-8."""
     from charset_normalizer import from_bytes
 
-    if b"\0" in block:
+    if _is_wide(block):
         candidates, sample, most_mess = _WIDE_ENCODINGS, block, np.inf
     else:  # lines of plain ASCII say nothing, and would hide the few that do
         sample = b"\n".join(line for line in block.splitlines() if not line.isascii())
@@ -126,8 +131,8 @@ def _decoded(read: Callable[[int], bytes], name: str, notes: list[str]) -> Itera
     while True:
         block = read(BLOCK)
         try:
-            if is_first and b"\0" in block:
-                raise UnicodeDecodeError("utf-8", block, 0, 1, "text holds no NUL")
+            if is_first and _is_wide(block):
+                raise UnicodeDecodeError("utf-8", block, 0, 1, "too many NUL bytes")
             text = decoder.decode(block, final=not block)
         except UnicodeError as error:
             if not only_ascii or not isinstance(error, UnicodeDecodeError):

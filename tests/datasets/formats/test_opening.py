@@ -71,9 +71,14 @@ def test_the_first_accent_may_come_late(write, monkeypatch, encoding):
 def test_utf_8_is_never_read_as_anything_else(write, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(opening, "BLOCK", int(rng.integers(5, 50)))  # cuts characters in two
-    content = "".join(rng.choice(list("ÃÂ©€±ß肿瘤😀a,\n"), 200))
+    content = "".join(rng.choice(list("ÃÂ©€±ß肿瘤😀a,\n"), 200)) + "\0"
     with opening.opened(write("t.txt", content.encode())) as text:
         assert "".join(text) == content
+
+
+def test_a_stray_nul_is_named(write):
+    with pytest.raises(InputError, match="NUL bytes"):
+        lone(write("t.csv", "sample,a\nfirst\0,1\nb,2\n"))
 
 
 def test_mixed_encodings_are_named(write, monkeypatch):
@@ -104,7 +109,9 @@ def test_several_tables_are_modalities_or_picked_by_name(write):
     assert list(read_tables(path, NOTHING)) == ["labels", "rna"]
     with pytest.raises(InputError, match=r"a\.zip holds 2 tables.*ARCHIVE:FILE"):
         read_labels_table(path, NOTHING)
-    assert read_labels_table(path.with_name("a.zip:labels.csv"), NOTHING).header == ["sample", "y"]
+    labels = read_labels_table(path.with_name("a.zip:labels.csv"), NOTHING)
+    assert labels.header == ["sample", "y"]
+    assert lone(path, labels=labels).header == ["sample", "g"]
 
 
 def test_a_study_as_a_tar_file(write):
