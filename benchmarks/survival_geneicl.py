@@ -1,4 +1,4 @@
-"""GeneICL's predictions for the test rows of one fold. It runs in the peers' own environment.
+"""GeneICL's predictions for the test rows of some folds. It runs in the peers' own environment.
 
 Usage: PEERS_PYTHON benchmarks/survival_geneicl.py FOLDS.pickle PREDICTIONS.pickle
 """
@@ -10,10 +10,8 @@ from pathlib import Path
 from geneicl import GeneICL
 
 
-def predict(x, labels, years, new):
-    if years is None:
-        return GeneICL(mode="regression").fit(x, labels).predict(new)
-    return GeneICL(mode="survival").fit(x, years, event=labels).predict(new)
+def predict(x, target, new):
+    return GeneICL(mode="regression").fit(x, target).predict(new)
 
 
 if __name__ == "__main__":

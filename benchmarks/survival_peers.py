@@ -15,6 +15,8 @@ import joblib
 import numpy as np
 from survival_cohorts import Study, standardised
 
+from oncozoo.statistics.likelihoods import PartialLikelihood
+
 PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
 CACHE = Path(os.environ.get("PEERS_CACHE", Path(tempfile.gettempdir()) / "oncozoo-peers"))
 
@@ -52,12 +54,18 @@ def survival_forest(study: Study, folds) -> list[np.ndarray]:
     return risks
 
 
-def geneicl(study: Study, folds, modalities=None) -> list[np.ndarray]:
+def geneicl(study: Study, folds) -> list[np.ndarray]:
+    """GeneICL's survival mode regresses martingale residuals, and so does this.
+
+    The risks are the same. It leaves out five more passes, which only fit a baseline hazard.
+    """
     tasks = []
     for training, test in folds:
-        x = columns(study, training, modalities)
-        years = None if study.years is None else study.years[training]
-        tasks.append((x[training], study.labels[training], years, x[test]))
+        x = columns(study, training)
+        target = study.labels[training]
+        if study.years is not None:
+            target = PartialLikelihood(study.years[training], target).residuals()
+        tasks.append((x[training], target, x[test]))
     with tempfile.TemporaryDirectory() as folder:
         given, answered = Path(folder, "folds"), Path(folder, "predictions")
         given.write_bytes(pickle.dumps(tasks))
