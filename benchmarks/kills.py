@@ -17,7 +17,7 @@ import numpy as np
 from measuring import markdown
 
 from oncozoo.oracles import ORACLES, Tuner
-from oncozoo.oracles.search.search import default_batch_size
+from oncozoo.oracles.search.loop import default_batch_size
 
 KILLS, TRIALS = 60, 40
 

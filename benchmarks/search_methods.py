@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from oncozoo.oracles.optimisers import OPTIMISERS
 from oncozoo.oracles.optimisers.random import RandomSearch
-from oncozoo.oracles.search.search import Search, default_batch_size
+from oncozoo.oracles.search.loop import Search, default_batch_size
 from oncozoo.oracles.search.space import Dimension, Space
 from oncozoo.oracles.storage import Journal
 

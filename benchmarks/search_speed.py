@@ -14,7 +14,7 @@ from search_problems import Problem, function, table
 from threadpoolctl import threadpool_limits
 
 from oncozoo.oracles.optimisers import OPTIMISERS
-from oncozoo.oracles.search.search import Search
+from oncozoo.oracles.search.loop import Search
 
 
 def advance(search: Search, problem: Problem, trials: int) -> None:

@@ -12,7 +12,19 @@ class ResumeError(ValueError):
 
 
 def write_atomic(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace a file so that a reader finds all of the old content or all of the new."""
+    """Replace a file so that a reader finds all of the old content or all of the new.
+
+    Args:
+        path: the file. Its folder is made if need be.
+        data: the new content.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     write_atomic(Path(folder, "results", "score.txt"), b"0.9")
+        ...     Path(folder, "results", "score.txt").read_text()
+        '0.9'
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
@@ -31,14 +43,15 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._complete = 0  # bytes in whole lines
+        self._whole_lines_size = 0  # bytes in whole lines
         self._size = 0  # bytes in the file when we last saw it
 
     def read(self) -> list[dict[str, Any]]:
+        """The whole lines so far. Call this before `append`."""
         data = self.path.read_bytes() if self.path.exists() else b""
-        self._size, self._complete = len(data), data.rfind(b"\n") + 1
+        self._size, self._whole_lines_size = len(data), data.rfind(b"\n") + 1
         records = []
-        for number, line in enumerate(data[: self._complete].splitlines(), 1):
+        for number, line in enumerate(data[: self._whole_lines_size].splitlines(), 1):
             try:
                 records.append(json.loads(line))
             except ValueError:
@@ -49,6 +62,7 @@ class Journal:
         return records
 
     def append(self, record: dict[str, Any]) -> None:
+        """Add a line, in place of any that was cut short."""
         line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
         if not self._size:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -58,7 +72,7 @@ class Journal:
                     f"Another search has written to {self.path}. Give each search its own "
                     "`project_name`, or build the tuner again to go on from that file."
                 )
-            if self._size > self._complete:
-                file.truncate(self._complete)
+            if self._size > self._whole_lines_size:
+                file.truncate(self._whole_lines_size)
             file.write(line)
-        self._size = self._complete = self._complete + len(line)
+        self._size = self._whole_lines_size = self._whole_lines_size + len(line)

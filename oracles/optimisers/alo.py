@@ -10,6 +10,7 @@ import numpy as np
 
 from oncozoo.oracles.optimisers.base import WIDTH, Move, Optimiser
 
+# The paper draws a new walk for each coordinate of each move. A bank of them is far cheaper.
 WALKS, STEPS = 4096, 64
 
 
@@ -29,7 +30,7 @@ class AntLion(Optimiser):
     agents_per_root = 0.6
 
     def shrinkage(self, t: Any) -> Any:
-        """The ratio I by which the traps have narrowed."""
+        """The ratio I by which the traps have narrowed, on the paper's schedule."""
         power = 2 + np.searchsorted([0.5, 0.75, 0.9, 0.95], t)
         return np.where(t > 0.1, 1 + 10.0**power * t, 1.0)
 

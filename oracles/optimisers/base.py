@@ -7,7 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-WIDTH = 2.0
+WIDTH = 2.0  # of the box
+# The population is about the root of the budget, so that agents and generations grow together. But
+# it leaves room for some generations, and has the four agents that differential evolution needs.
+LARGEST_ROOT, LEAST_GENERATIONS, LEAST_AGENTS = 20, 8, 4
 
 
 @dataclass
@@ -20,24 +23,36 @@ class Move:
 
 
 class Optimiser:
-    """Minimises over [-1, 1]^D. The caller owns the loop:
-
-        move = optimiser.ask()
-        optimiser.tell(move, f(move.x))
+    """Minimises over [-1, 1]^D. The caller asks for a move, and tells its loss.
 
     Told in order, this is the printed algorithm, generation by generation. Asked early, it plans
     the next generation from the results it has, so no caller ever waits. NaN ranks last.
 
-    A subclass writes `step`, its rule, and `accept`, who survives. The screen uses `seat` and
-    `draw` in place of `ask` and `tell`.
+    A subclass writes `step`, its rule, and `accept`, who survives. The screen uses `place` and
+    `draw` instead of `ask` and `tell`. As in the papers, `x` holds the agents' positions and `f`
+    their losses.
+
+    Args:
+        dimensions: D.
+        budget: how many moves will be evaluated. It sets the schedules.
+        population: the number of agents, which by default follows from the budget.
+
+    Example:
+        >>> from oncozoo.oracles import OPTIMISERS
+        >>> wolves = OPTIMISERS["gwo"](dimensions=2, budget=400, seed=0)
+        >>> for _ in range(400):
+        ...     move = wolves.ask()
+        ...     wolves.tell(move, np.sum((move.x - 0.5) ** 2))
+        >>> wolves.best.round(1)
+        array([0.5, 0.5])
     """
 
     title: ClassVar[str]
     #: Whether a surrogate may choose among this optimiser's moves.
     screenable: ClassVar[bool] = True
-    #: Whether the screen lets the best-rated moves breed once before it chooses.
-    rehearses: ClassVar[bool] = False
-    #: The default population, as a multiple of the budget's square root (at most 20).
+    #: Whether the screen draws a second round of moves, from the best-rated of the first.
+    second_round: ClassVar[bool] = False
+    #: The default population, as a multiple of the budget's square root.
     agents_per_root: ClassVar[float] = 1.0
 
     def __init__(
@@ -46,14 +61,16 @@ class Optimiser:
         self.dimensions = dimensions
         self.budget = budget
         self.rng = np.random.default_rng(seed)
-        fitting = min(self.agents_per_root * min(budget**0.5, 20), budget / 8)
-        self.size = population or max(round(fitting), 4)
+        suitable = min(
+            self.agents_per_root * min(budget**0.5, LARGEST_ROOT), budget / LEAST_GENERATIONS
+        )
+        self.size = population or max(round(suitable), LEAST_AGENTS)
         self.spent = 0
-        self.x = self.scatter(self.size)
+        self.x = self.first_positions(self.size)
         self.f = np.full(self.size, np.inf)
         self.best, self.best_f = self.x[0].copy(), np.inf
         self._queue = deque(self.moves(self.x, np.arange(self.size), "start"))
-        self.prepare()
+        self.reset_state()
 
     @property
     def progress(self) -> float:
@@ -70,17 +87,17 @@ class Optimiser:
         f = np.inf if np.isnan(f) else f
         if move.kind == "start":
             self.x[move.agent], self.f[move.agent] = move.x, f
-            self.prepare()
+            self.reset_state()
         else:
             self.accept(move, f)
         if f < self.best_f:
             self.best, self.best_f = move.x.copy(), f
 
-    def scatter(self, count: int) -> np.ndarray:
+    def first_positions(self, count: int) -> np.ndarray:
         """The first positions."""
         return self.uniform(count)
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         """Set the rule's own state for a swarm that has just been placed."""
 
     def generation(self) -> list[Move]:
@@ -96,20 +113,21 @@ class Optimiser:
         """By default an agent goes where it was sent."""
         self.x[move.agent], self.f[move.agent] = move.x, f
 
-    def seat(self, x: np.ndarray, f: np.ndarray) -> None:
+    def place(self, x: np.ndarray, f: np.ndarray) -> None:
         """Place the swarm on known results, best first."""
         self.x, self.f = x.copy(), f.copy()
         self.best, self.best_f = x[0].copy(), f[0]
         self._queue.clear()
-        self.prepare()
+        self.reset_state()
 
     def draw(self, count: int) -> np.ndarray:
         """Many moves for a screen to choose from: of any agent, at any time in the schedule."""
         return self.step(self.roulette(count), self.rng.random((count, 1)))
 
-    # The vocabulary of the rules.
+    # Helpers for the rules.
 
     def moves(self, x: np.ndarray, agents: np.ndarray, kind: str = "step") -> list[Move]:
+        """The rows of `x` as moves, clipped to the box."""
         rows = np.clip(x, -1, 1)
         return [Move(row, int(agent), kind) for row, agent in zip(rows, agents, strict=True)]
 
@@ -140,18 +158,19 @@ class Optimiser:
         return np.argsort(np.argsort(self.f, kind="stable"))
 
     def roulette(self, count: int) -> np.ndarray:
-        """Agents drawn by rank: the best has N tickets and the worst one."""
-        tickets = np.cumsum(len(self.f) - self.ranks())
-        return np.searchsorted(tickets, self.rng.random(count) * tickets[-1], side="right")
+        """Agents drawn by rank: the best of N has the weight N, and the worst 1."""
+        cumulative = np.cumsum(len(self.f) - self.ranks())
+        return np.searchsorted(cumulative, self.rng.random(count) * cumulative[-1], side="right")
 
     def quality(self) -> np.ndarray:
         """1 for the best agent and 0 for the worst, in proportion to f."""
-        finite = self.f[np.isfinite(self.f)] / 2
+        finite = self.f[np.isfinite(self.f)] / 2  # halved, so that no difference overflows
         if not finite.size or finite.min() == finite.max():
             return (self.f == self.f.min()).astype(float)
         return np.clip((finite.max() - self.f / 2) / (finite.max() - finite.min()), 0, 1)
 
     def keep_if_better(self, move: Move, f: float) -> bool:
+        """Move the agent if the move beats it, and say whether it did."""
         better = bool(f < self.f[move.agent])
         if better:
             self.x[move.agent], self.f[move.agent] = move.x, f

@@ -11,10 +11,11 @@ class Bat(Optimiser):
     """A bat flies on, or probes beside the best. Each success makes it quieter."""
 
     title = "bat algorithm"
-    first_loudness, full_pulse, fading = 0.5, 0.5, 0.9
+    first_loudness, full_pulse = 0.5, 0.5  # the chances of accepting a move, and of flying on
+    fading = 0.9  # the paper's alpha and gamma
     top_frequency = 2.0
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         self.velocity = np.zeros_like(self.x)
         self.loudness = np.full(len(self.x), self.first_loudness)
         self.pulse = np.full(len(self.x), self.full_pulse)

@@ -20,7 +20,7 @@ class BeeColony(Optimiser):
         """Failures before a source is abandoned: 5, or time to try each coordinate twice."""
         return max(5, 2 * self.dimensions)
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         self.failures = np.zeros(len(self.x), dtype=int)
         self.phases = cycle(("employed", "onlooker", "scout"))
 

@@ -9,13 +9,13 @@ from oncozoo.oracles.optimisers.base import Move, Optimiser
 
 
 class Crow(Optimiser):
-    """A crow follows another to its best place (`x`), unless noticed and led astray."""
+    """A crow follows another to its best place (`x`), or, if noticed, goes to a random place."""
 
     title = "crow search"
     agents_per_root = 0.4
-    flight, awareness = 2.0, 0.1
+    flight, awareness = 2.0, 0.1  # the flight length, and the chance of being noticed
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         self.position = self.x.copy()
 
     def step(self, agents: np.ndarray, t: Any) -> np.ndarray:

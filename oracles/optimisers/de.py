@@ -11,7 +11,7 @@ class DifferentialEvolution(Optimiser):
     """An agent crosses with another that is moved by the difference of two more."""
 
     title = "differential evolution"
-    weight, crossover = 0.5, 0.5
+    weight, crossover = 0.5, 0.5  # the paper's F and CR
 
     def step(self, agents: np.ndarray, t: Any) -> np.ndarray:
         count = len(agents)

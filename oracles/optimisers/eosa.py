@@ -16,10 +16,10 @@ class Ebola(Optimiser):
 
     title = "Ebola optimisation search"
     agents_per_root = 0.8
-    quarantine, contact, recovery, death = 0.1, 0.1, 0.5, 0.25
-    short_range, long_range = 0.1, 0.7
+    quarantine, contact, recovery, death = 0.1, 0.1, 0.5, 0.25  # chances per generation
+    short_range, long_range = 0.1, 0.7  # sizes of the spiral, to exploit and to explore
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         self.infected = np.zeros(len(self.x), dtype=bool)
 
     def generation(self) -> list[Move]:

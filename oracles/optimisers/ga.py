@@ -12,7 +12,7 @@ class Genetic(Optimiser):
 
     title = "genetic algorithm"
     agents_per_root = 0.4
-    crossover, mutation = 0.5, 0.15
+    crossover, mutation = 0.5, 0.15  # the chance for a child, and for each of its genes
 
     def generation(self) -> list[Move]:
         agents = np.flatnonzero(self.ranks())  # all but the elite are replaced

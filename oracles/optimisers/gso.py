@@ -15,11 +15,11 @@ class Glowworm(Optimiser):
     """A worm steps towards a brighter neighbour, and looks less far when it has many."""
 
     title = "glowworm swarm optimisation"
-    decay, gain, first_glow = 0.4, 0.6, 5.0
-    beta, wanted_neighbours = 0.08, 5
+    decay, gain, first_glow = 0.4, 0.6, 5.0  # the paper's rho, gamma and first luciferin
+    beta, wanted_neighbours = 0.08, 5  # the radius changes by beta for each one too few
     stride = 0.03  # of the box's diagonal
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         self.diagonal = WIDTH * self.dimensions**0.5
         self.glow = np.full(len(self.x), self.first_glow)
         self.radius = np.full(len(self.x), self.diagonal)
@@ -47,19 +47,19 @@ class Glowworm(Optimiser):
 
     def towards(self, agents: np.ndarray) -> np.ndarray:
         """The way to a neighbour drawn by attraction; zero for a worm with none."""
-        tickets = np.cumsum(self.attraction(), axis=1)[agents]
-        drawn = self.rng.random((len(agents), 1)) * tickets[:, -1:]
-        chosen = np.where(tickets[:, -1] > 0, (tickets > drawn).argmax(axis=1), agents)
+        cumulative = np.cumsum(self.attraction(), axis=1)[agents]
+        drawn = self.rng.random((len(agents), 1)) * cumulative[:, -1:]
+        chosen = np.where(cumulative[:, -1] > 0, (cumulative > drawn).argmax(axis=1), agents)
         return self.x[chosen] - self.x[agents]
 
     def draw(self, count: int) -> np.ndarray:
         # One fixed stride gives a screen only a few dozen moves, all between the worms. Here
-        # each coordinate has its own, which may overshoot, and the path wavers.
+        # each coordinate has a stride, which may overshoot, and some noise.
         self.glow = self.quality()
         agents = self.roulette(count)
         strides = 1 + self.uniform(count) * self.scales(count, 0.3, 1.5)
-        waver = self.scales(count, 0.01, 0.4) * self.normal(count)
-        return self.x[agents] + strides * self.towards(agents) + waver
+        noise = self.scales(count, 0.01, 0.4) * self.normal(count)
+        return self.x[agents] + strides * self.towards(agents) + noise
 
 
 class ChaoticGlowworm(Glowworm):
@@ -67,5 +67,5 @@ class ChaoticGlowworm(Glowworm):
 
     title = "chaotic glowworm swarm optimisation"
 
-    def scatter(self, count: int) -> np.ndarray:
+    def first_positions(self, count: int) -> np.ndarray:
         return self.orbit(count, lambda y: (2 * y + self.rng.random(len(y)) / count) % 1)

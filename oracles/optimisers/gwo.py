@@ -13,7 +13,7 @@ class GreyWolf(Optimiser):
     title = "grey wolf optimiser"
     agents_per_root = 2.5
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         best = np.argsort(self.f, kind="stable")[:3]
         self.leaders, self.leaders_f = self.x[best], self.f[best]
 

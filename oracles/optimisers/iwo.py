@@ -15,7 +15,8 @@ class InvasiveWeed(Optimiser):
     """Fitter weeds drop more seeds, ever closer to themselves; the best plants survive."""
 
     title = "invasive weed optimisation"
-    most_seeds = 5
+    most_seeds = 5  # of the best weed; the worst has none
+    # The seeds' deviation falls from the first to the last, with this power of the time left.
     first_spread, last_spread, modulation = 0.5, 0.01, 3
 
     def generation(self) -> list[Move]:
@@ -38,7 +39,7 @@ class ChaoticInvasiveWeed(InvasiveWeed):
 
     title = "chaotic invasive weed optimisation"
 
-    def scatter(self, count: int) -> np.ndarray:
+    def first_positions(self, count: int) -> np.ndarray:
         def logistic(y: np.ndarray) -> np.ndarray:
             y = np.where(y % 0.25 == 0, 0.3, y)  # multiples of 1/4 fall on a fixed point
             return 4 * y * (1 - y)

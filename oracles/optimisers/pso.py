@@ -12,11 +12,11 @@ class ParticleSwarm(Optimiser):
 
     title = "particle swarm optimisation"
     agents_per_root = 1.5
-    own_pull, social_pull = 1.4, 1.6
+    personal_pull, social_pull = 1.4, 1.6  # the usual c1 and c2
     first_inertia, last_inertia = 0.7, 0.1
-    top_speed = 0.2 * WIDTH
+    top_speed = 0.2 * WIDTH  # without a cap, particles overshoot and stay at the walls
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         self.position, self.velocity = self.x.copy(), np.zeros_like(self.x)
 
     def step(self, agents: np.ndarray, t: Any) -> np.ndarray:
@@ -24,8 +24,8 @@ class ParticleSwarm(Optimiser):
 
     def fly(self, agents: np.ndarray, at: np.ndarray, velocity: np.ndarray, t: Any) -> np.ndarray:
         inertia = self.first_inertia + (self.last_inertia - self.first_inertia) * t
-        own, social = self.rng.random((2, *at.shape))
-        pull = self.own_pull * own * (self.x[agents] - at)
+        personal, social = self.rng.random((2, *at.shape))
+        pull = self.personal_pull * personal * (self.x[agents] - at)
         pull += self.social_pull * social * (self.best - at)
         return at + np.clip(inertia * velocity + pull, -self.top_speed, self.top_speed)
 
@@ -35,7 +35,7 @@ class ParticleSwarm(Optimiser):
         self.keep_if_better(move, f)
 
     def draw(self, count: int) -> np.ndarray:
-        # A seated swarm has no past, so its particles are given velocities of every size.
+        # A swarm that was just placed is at rest, so its particles get velocities of every size.
         agents = self.roulette(count)
         velocity = self.scales(count, 0.03, 1.0) * self.normal(count)
         return self.fly(agents, self.x[agents], velocity, self.rng.random((count, 1)))

@@ -8,7 +8,7 @@ from oncozoo.oracles.optimisers.base import Optimiser
 
 
 class RandomSearch(Optimiser):
-    """Uniform draws. It is the yardstick, so it is never screened."""
+    """Uniform draws. It is what the others are measured against, so it is never screened."""
 
     title = "random search"
     screenable = False

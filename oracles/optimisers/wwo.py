@@ -14,10 +14,10 @@ class WaterWave(Optimiser):
     """Waves propagate; a new best one breaks, and one that keeps failing refracts."""
 
     title = "water wave optimisation"
-    full_height = 6
-    first_beta, last_beta = 0.25, 0.001
+    full_height = 6  # failures before a wave refracts
+    first_beta, last_beta = 0.25, 0.001  # the deviation of a breaking wave, as a share of the box
 
-    def prepare(self) -> None:
+    def reset_state(self) -> None:
         self.length = np.full(len(self.x), 0.5)
         self.height = np.full(len(self.x), self.full_height)
         self.breaking: int | None = None  # the wave that has just become the best

@@ -1,4 +1,4 @@
-"""The screen: many moves by an optimiser's own rule, of which a surrogate picks one."""
+"""The screen: many moves by an optimiser's own rule, of which a surrogate model picks one."""
 
 import numpy as np
 
@@ -6,14 +6,15 @@ from oncozoo.oracles.optimisers import Optimiser
 from oncozoo.oracles.search.surrogate import GaussianProcess, LinearProcess
 from oncozoo.oracles.search.tried import Tried
 
-#: The swarm sits on this many of the best results.
-SWARM = 10
-#: Moves drawn for each trial; and in a wide space, where a trial may cost less than a move.
-POOL, WIDE_POOL = 600, 4
-#: In a rehearsal, this many of the best-rated moves stand in for the swarm.
-UNDERSTUDIES = 6
-#: A short step never leaves a category, so this share of the moves has one redrawn.
-HOPS = 0.2
+SWARM_SIZE = 10  # the moves start from this many of the best results
+# Moves drawn for each trial. Rating this many takes milliseconds, far less than training a network.
+# In a wide space, such as that of masks, a trial may cost less than a move, so few are drawn.
+MOVES, WIDE_MOVES = 600, 4
+SECOND_ROUND_PARENTS = 6  # the best-rated moves, from which a second round of moves starts
+REDRAWN_SHARE = 0.2  # of moves get one discrete value redrawn: a short step never changes one
+# Each result changes the surrogate's settings less than the one before. So they are fitted again
+# only after this many more results, or after the results have grown by one part in this many.
+REFIT_RESULTS, REFIT_PARTS = 4, 12
 
 
 class Screen:
@@ -22,50 +23,54 @@ class Screen:
     def __init__(self, optimiser: Optimiser, tried: Tried) -> None:
         self._optimiser, self._tried, self._space = optimiser, tried, tried.space
         self._model = LinearProcess() if self._space.wide else GaussianProcess(self._space)
-        self._next_lesson = 0
+        self._next_fit = 0  # in finished trials
 
-    def learn(self, points: list[np.ndarray], losses: list[float], finished: int) -> None:
-        """Refit the surrogate's settings, less often as each result changes them less."""
-        if finished >= self._next_lesson and not self._space.wide:
-            self._model.learn(self._features(np.array(points)), np.array(losses))
-            self._next_lesson = finished + max(4, finished // 12)
+    def fit_settings(self, points: list[np.ndarray], losses: list[float], finished: int) -> None:
+        """Fit the surrogate's settings again, if enough trials have finished since last time."""
+        if finished >= self._next_fit and isinstance(self._model, GaussianProcess):
+            self._model.fit_settings(self._features(np.array(points)), np.array(losses))
+            self._next_fit = finished + max(REFIT_RESULTS, finished // REFIT_PARTS)
 
-    def look(
+    def condition(
         self, points: list[np.ndarray], losses: list[float], running: list[np.ndarray]
     ) -> None:
+        """Give the surrogate the results and the running trials, and pick the swarm."""
         x, f = np.array(points), np.array(losses)
         self._model.condition(self._features(x), f)
         for point in running:
-            self.suppose(point)
-        best = np.argsort(f, kind="stable")[:SWARM]
-        self._swarm = self._space.settle(x[best]), f[best]
+            self.add_running(point)
+        best = np.argsort(f, kind="stable")[:SWARM_SIZE]
+        self._swarm = self._space.swarm_positions(x[best]), f[best]
 
-    def suppose(self, point: np.ndarray) -> None:
-        if not self._space.wide:
-            self._model.suppose(self._features(point[None])[0])
+    def add_running(self, point: np.ndarray) -> None:
+        """Steer later choices away from a trial that has no result yet."""
+        if isinstance(self._model, GaussianProcess):  # the other rates by a mean, which would stay
+            self._model.add_running(self._features(point[None])[0])
 
     def choose(self, rng: np.random.Generator) -> np.ndarray:
         """The best-rated untried move, as one row; no row if the space is used up."""
-        count = WIDE_POOL if self._space.wide else POOL
-        pool, ratings = self._audition(*self._swarm, count, count // 2, rng)
-        if self._optimiser.rehearses and len(pool) > UNDERSTUDIES:
-            top = np.argsort(-ratings, kind="stable")[:UNDERSTUDIES]
-            more, rated = self._audition(pool[top], -ratings[top], count // 3, 1, rng)
-            pool, ratings = np.vstack([pool, more]), np.append(ratings, rated)
-        return pool[[np.argmax(ratings)]] if len(pool) else pool
+        count = WIDE_MOVES if self._space.wide else MOVES
+        moves, ratings = self._rated_moves(*self._swarm, count, count // 2, rng)
+        if self._optimiser.second_round and len(moves) > SECOND_ROUND_PARENTS:
+            top = np.argsort(-ratings, kind="stable")[:SECOND_ROUND_PARENTS]
+            more, more_ratings = self._rated_moves(moves[top], -ratings[top], count // 3, 1, rng)
+            moves, ratings = np.vstack([moves, more]), np.append(ratings, more_ratings)
+        return moves[[np.argmax(ratings)]] if len(moves) else moves
 
-    def _audition(
+    def _rated_moves(
         self, swarm: np.ndarray, f: np.ndarray, count: int, least: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The untried ones of `count` moves from the swarm, and their ratings. While fewer than
+        `least` are untried, the others are changed."""
         self._optimiser.rng = rng
-        self._optimiser.seat(2 * swarm - 1, f)
+        self._optimiser.place(2 * swarm - 1, f)  # its box is [-1, 1], and the space's [0, 1]
         moves = (np.clip(self._optimiser.draw(count), -1, 1) + 1) / 2
-        columns = np.flatnonzero(self._space.discrete)
-        if hops := int(HOPS * count) if len(columns) else 0:
-            rows = rng.permutation(count)[:hops]
-            moves[rows, rng.choice(columns, hops)] = rng.random(hops)
-        pool = self._tried.near(moves, least, rng)
-        return pool, self._model.rate(self._features(pool))
+        discrete = np.flatnonzero(self._space.discrete)
+        if redrawn := int(REDRAWN_SHARE * count) if len(discrete) else 0:
+            rows = rng.permutation(count)[:redrawn]
+            moves[rows, rng.choice(discrete, redrawn)] = rng.random(redrawn)
+        untried = self._tried.untried_near(moves, least, rng)
+        return untried, self._model.rate(self._features(untried))
 
     def _features(self, points: np.ndarray) -> np.ndarray:
         return self._space.features(self._space.configurations(points))

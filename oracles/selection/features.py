@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oncozoo.oracles.checks import whole_number
 from oncozoo.oracles.optimisers import MASK_OPTIMISERS
-from oncozoo.oracles.search.search import Search, whole
+from oncozoo.oracles.search.loop import Search
 from oncozoo.oracles.selection.masks import MaskSpace
 from oncozoo.oracles.selection.neighbours import Folds, NeighbourError
 from oncozoo.oracles.threads import side_by_side
@@ -16,7 +17,7 @@ MASKS_PER_BATCH = 10  # chosen from one fit of the screen's model, which costs m
 
 @dataclass(frozen=True)
 class SelectedFeatures:
-    """The best mask mask_error, and the best fitness (lower is better) after each evaluation."""
+    """The best mask found, and the best fitness (lower is better) after each evaluation."""
 
     mask: np.ndarray
     history: np.ndarray
@@ -64,10 +65,10 @@ def select_features(
         raise ValueError(
             f"Unknown optimiser {optimiser!r}. Use one of {', '.join(MASK_OPTIMISERS)}."
         )
-    whole("evaluations", evaluations, 1)
+    whole_number("evaluations", evaluations, 1)
     error = NeighbourError(x, y, folds, measured=measured)
     size = np.shape(x)[1]
-    space = MaskSpace(size, min(whole("max_features", max_features, 1) or size, size))
+    space = MaskSpace(size, min(whole_number("max_features", max_features, 1) or size, size))
     search = Search(space, MASK_OPTIMISERS[optimiser], evaluations, seed, screen)
     if start is None:
         points = search.ask()

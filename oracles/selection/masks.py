@@ -8,10 +8,16 @@ import numpy as np
 
 from oncozoo.oracles.search.space import Space
 
+# For `swarm_positions`: a typical step, as a deviation in the unit interval; how many features it
+# should drop, and add; and the largest share of the kept (or unkept) features that this may be.
+TYPICAL_STEP, FLIPS, MOST_FLIPPED = 0.05, 2, 0.2
+
 
 class MaskSpace(Space):
-    """A coordinate above one half keeps its feature. Beyond `cap` of those, only the highest
-    are kept; if there is none, the highest one is."""
+    """A coordinate per feature, which is kept if the coordinate is above one half.
+
+    If more than `cap` are, only the highest are kept. If none is, the highest one is kept.
+    """
 
     def __init__(self, size: int, cap: int) -> None:
         self.size, self.cap, self.wide = size, cap, True
@@ -34,12 +40,13 @@ class MaskSpace(Space):
     def features(self, configurations: np.ndarray) -> np.ndarray:
         return configurations.astype(np.float32)
 
-    def settle(self, points: np.ndarray) -> np.ndarray:
-        """The same masks, placed so that a middling step drops about two features and adds two,
+    def swarm_positions(self, points: np.ndarray) -> np.ndarray:
+        """The same masks, placed so that a typical step drops about two features and adds two,
         however few are kept of however many."""
 
         def margin(count: int) -> float:
-            return 0.05 * NormalDist().inv_cdf(1 - min(2 / max(count, 1), 0.2))
+            """The distance from one half at which about FLIPS of `count` coordinates cross."""
+            return TYPICAL_STEP * NormalDist().inv_cdf(1 - min(FLIPS / max(count, 1), MOST_FLIPPED))
 
         masks = self.configurations(points)
         kept = masks.sum(axis=1).tolist()

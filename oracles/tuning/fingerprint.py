@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-#: Arguments of `fit` that are not data.
-IGNORED = ("callbacks", "verbose")
+IGNORED = ("callbacks", "verbose")  # arguments of `fit` that are not data
+DEPTH = 2  # into objects of unknown kinds: enough for a loader that wraps a data set of arrays
 
 
 def fingerprints(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, str]:
+    """A digest of each argument, under the name by which a message calls it."""
     named = {f"argument {place}": value for place, value in enumerate(args, 1)}
     named |= {f"`{name}`": value for name, value in kwargs.items() if name not in IGNORED}
     digests = {}
     for name, value in named.items():
         digest = hashlib.sha256()
-        for part in _parts(value, depth=2):
+        for part in _parts(value, DEPTH):
             digest.update(part.encode() + b"\0" if isinstance(part, str) else part)
         digests[name] = digest.hexdigest()[:16]
     return digests
@@ -61,7 +62,8 @@ def _dataset_parts(dataset: tf.data.Dataset) -> Iterator[Any]:
     yield f"{dataset.element_spec}{int(dataset.cardinality())}"
     try:
         graph = tf.raw_ops.DatasetToGraphV2(
-            input_dataset=tf.data.experimental.to_variant(dataset), external_state_policy=1
+            input_dataset=tf.data.experimental.to_variant(dataset),
+            external_state_policy=1,  # ignore state that is outside the graph
         )
     except tf.errors.OpError:  # some pipelines cannot be serialised
         return

@@ -3,7 +3,7 @@
 from typing import Any
 
 import keras_tuner
-from keras_tuner.src.engine.hyperparameters import hp_types
+from keras_tuner.engine.hyperparameters import Float, Int, deserialize
 
 from oncozoo.oracles.search.space import Dimension
 
@@ -28,9 +28,9 @@ class HyperParameters(keras_tuner.HyperParameters):
         return container
 
     def copy(self) -> "HyperParameters":
-        twin = self.of(self.space, self.values)
-        twin.read = self.read
-        return twin
+        duplicate = self.of(self.space, self.values)
+        duplicate.read = self.read
+        return duplicate
 
     def get(self, name: str) -> Any:
         self.read.add(self._get_name(name))
@@ -56,16 +56,17 @@ def parents_first(space: list[Any]) -> list[Any]:
 
 
 def dimension(parameter: Any) -> Dimension:
+    """A KerasTuner declaration as one of our dimensions."""
     name = parameter.name
     conditions = tuple((parent.name, tuple(parent.values)) for parent in parameter.conditions)
-    if isinstance(parameter, hp_types.Int | hp_types.Float):
+    if isinstance(parameter, Int | Float):
         return Dimension(
             name,
             parameter.min_value,
             parameter.max_value,
             parameter.step,
             parameter.sampling,
-            integer=isinstance(parameter, hp_types.Int),
+            integer=isinstance(parameter, Int),
             conditions=conditions,
         )
     ordered = getattr(parameter, "ordered", True)
@@ -80,7 +81,8 @@ def describe(space: list[Any]) -> list[dict[str, Any]]:
 
 
 def declarations(described: list[dict[str, Any]]) -> list[Any]:
-    return [hp_types.deserialize({**entry, "config": dict(entry["config"])}) for entry in described]
+    """The inverse of `describe`."""
+    return [deserialize({**entry, "config": dict(entry["config"])}) for entry in described]
 
 
 def summarise(space: list[Any]) -> dict[str, str]:

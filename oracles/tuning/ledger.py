@@ -2,6 +2,14 @@
 
 An event is applied in the same way when it happens and when it is read back, so a resumed search
 is the search that was stopped, and no optimiser has to save anything.
+
+The first event is the header. Each later one has a single key:
+
+    data     digests of the search's arguments
+    budget   a new number of trials
+    declare  parameters that a trial added to the space
+    ask      the points of new trials, by ID
+    end      the results of trials
 """
 
 import bisect
@@ -10,16 +18,16 @@ import secrets
 from typing import Any
 
 import numpy as np
+from keras_tuner.engine.trial import Trial, TrialStatus
 from keras_tuner.src.engine.metrics_tracking import MetricsTracker
-from keras_tuner.src.engine.trial import Trial, TrialStatus
 
 from oncozoo.oracles.optimisers import Optimiser
-from oncozoo.oracles.search.search import Search
+from oncozoo.oracles.search.loop import Search
 from oncozoo.oracles.search.space import Space
 from oncozoo.oracles.storage import Journal, ResumeError
 from oncozoo.oracles.tuning import hyperparameters as hps
 
-FORMAT = 1
+FORMAT = 1  # of the events
 Event = dict[str, Any]
 
 
@@ -48,7 +56,7 @@ class Ledger:
         )
         self.trials: dict[str, Trial] = {}
         self.ended: list[str] = []
-        #: (loss, number, trial) of the completed trials, best first.
+        # (loss, number, trial) of the completed trials, best first.
         self.ranking: list[tuple[float, int, Trial]] = []
         self.data: dict[str, str] | None = None
         for event in self.events[1:]:
@@ -64,6 +72,7 @@ class Ledger:
         )
 
     def ask(self, count: int, budget: int) -> list[Trial]:
+        """Start up to `count` new trials."""
         if budget != self.search.budget:
             self._record({"budget": budget})
         points = self.search.ask(count)
@@ -80,6 +89,7 @@ class Ledger:
         self._record({"end": [self._result(trial) for trial in trials]})
 
     def check_data(self, data: dict[str, str]) -> None:
+        """Record the digests of the data, or raise ResumeError if others are recorded."""
         if self.data is None:
             self._record({"data": data})
         elif changed := [
@@ -117,7 +127,7 @@ class Ledger:
         )
         container.ensure_active_values()
         values = container.values
-        # A parameter found in mid-search, such as the width of a third layer, has no condition
+        # A parameter declared in mid-search, such as the width of a third layer, has no condition
         # to say when it is in use. It is inactive in a trial that never asked for it.
         completed = trial.status == TrialStatus.COMPLETED
         if completed and (read := getattr(trial.hyperparameters, "read", None)):
@@ -152,6 +162,7 @@ class Ledger:
 
 
 def _check_same(wanted: Event, stored: Event, journal: Journal | None) -> None:
+    """Raise ResumeError, with the differences, unless the two headers describe one search."""
     if stored.get("format") != FORMAT:
         raise _refusal([f"its format is {stored.get('format')}, not {FORMAT}"], journal)
     settings = ["objective", "optimiser", "screen"] + ["seed"] * (wanted["seed"] is not None)

@@ -6,14 +6,16 @@ from functools import cache
 from typing import Any
 
 import keras_tuner
+from keras_tuner.engine.metrics_tracking import infer_metric_direction
 from keras_tuner.src.engine import objective as stock
-from keras_tuner.src.engine.metrics_tracking import MetricsTracker, infer_metric_direction
+from keras_tuner.src.engine.metrics_tracking import MetricsTracker
 
-#: Keras metrics that grow with quality, and that KerasTuner would minimise.
+# Keras metrics that grow with quality, and that KerasTuner would minimise.
 _GAINS = re.compile(r"(f1_score|fbeta_score|r2_score|io_?u|similarity|correlation|_at_\w+)(_\d+)?$")
 
 
 def create(objective: Any) -> keras_tuner.Objective:
+    """An objective from a name, an `Objective` or a list of them."""
     if isinstance(objective, list):
         objective = [create(part) for part in objective]
     elif isinstance(objective, str) and _GAINS.search(objective):
@@ -39,6 +41,7 @@ def _guess_direction(name: str) -> str:
 def record(
     tracker: MetricsTracker, objective: keras_tuner.Objective, metrics: Any, step: int
 ) -> None:
+    """Add one step's metrics to a trial's tracker, each with its right direction."""
     directions = {
         objective.name: objective.direction,
         **getattr(objective, "name_to_direction", {}),

@@ -7,16 +7,18 @@ import re
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
 import keras_tuner
+from keras_tuner.engine.trial import Trial, TrialStatus
 from keras_tuner.src.distribute.utils import is_chief_oracle
 from keras_tuner.src.engine.metrics_tracking import MetricsTracker
-from keras_tuner.src.engine.trial import Trial, TrialStatus
 
+from oncozoo.oracles.checks import whole_number
 from oncozoo.oracles.optimisers import Optimiser
-from oncozoo.oracles.search.search import whole
+from oncozoo.oracles.search.loop import OPEN_BUDGET
 from oncozoo.oracles.storage import Journal, ResumeError
 from oncozoo.oracles.tuning import hyperparameters as hps
 from oncozoo.oracles.tuning import objectives
@@ -25,13 +27,18 @@ from oncozoo.oracles.tuning.ledger import FORMAT, Ledger
 
 JOURNAL = "search.jsonl"
 WEIGHTS = ("checkpoint.weights.h5", "model.pickle")  # as Tuner and SklearnTuner name them
-#: Failures in a row that end a search with no `max_trials`.
-ENDLESS_FAILURES = 50
+ENDLESS_FAILURES = 50  # in a row end a search with no `max_trials`, which would else never stop
+IDLE_SECONDS = 0.02  # KerasTuner's tuners ask again at once after an IDLE answer
 
 
-def _from_ledger(read: Any) -> Any:
-    """An attribute that the base class assigns, and that here follows from other state."""
-    return property(read, lambda self, value: None)
+def _derived(read: Callable[["SwarmOracle"], Any]) -> Any:
+    """A read-only attribute in place of one that KerasTuner's `__init__` sets to be empty."""
+
+    def write(oracle: "SwarmOracle", value: Any) -> None:
+        if hasattr(oracle, "_ledger"):  # that `__init__` has ended
+            raise AttributeError("This attribute follows from the search, and cannot be set.")
+
+    return property(read, write)
 
 
 class SwarmOracle(keras_tuner.Oracle):
@@ -46,6 +53,17 @@ class SwarmOracle(keras_tuner.Oracle):
         keep_weights: how many of the best trials keep their weights on disk. None keeps all.
         lease: seconds after which a silent worker's trial is given out again. By default, three
             times the slowest trial so far.
+
+    Example:
+        >>> from oncozoo.oracles import AntLionOracle
+        >>> space = keras_tuner.HyperParameters()
+        >>> _ = space.Int("units", 8, 64)
+        >>> oracle = AntLionOracle("val_loss", max_trials=20, seed=0, hyperparameters=space)
+        >>> oracle.verbose = 0
+        >>> oracle.title
+        'ant lion optimiser, screened'
+        >>> list(oracle.create_trial("tuner0").hyperparameters.values)
+        ['units']
     """
 
     optimiser: ClassVar[type[Optimiser]]
@@ -67,7 +85,7 @@ class SwarmOracle(keras_tuner.Oracle):
     ) -> None:
         super().__init__(
             objectives.create(objective),
-            whole("max_trials", max_trials, 1),
+            whole_number("max_trials", max_trials, 1),
             hyperparameters,
             allow_new_entries,
             tune_new_entries,
@@ -77,9 +95,9 @@ class SwarmOracle(keras_tuner.Oracle):
         self.hyperparameters: hps.HyperParameters = hps.HyperParameters.of(
             self.hyperparameters.space, self.hyperparameters.values
         )
-        self.seed = whole("seed", seed, 0)
+        self.seed = whole_number("seed", seed, 0)
         self.screen = bool(screen) and self.optimiser.screenable
-        self.keep_weights = whole("keep_weights", keep_weights, 0)
+        self.keep_weights = whole_number("keep_weights", keep_weights, 0)
         self._lock = threading.RLock()  # KerasTuner's own stays held after an exception
         self._leases = Leases(lease)
         self._folder: Path | None = None
@@ -94,11 +112,11 @@ class SwarmOracle(keras_tuner.Oracle):
             return self.optimiser.title
         return f"{self.optimiser.title}, {'screened' if self.screen else 'unscreened'}"
 
-    trials = _from_ledger(lambda self: self.ledger.trials)
-    start_order = _from_ledger(lambda self: list(self.ledger.trials))
-    end_order = _from_ledger(lambda self: self.ledger.ended)
-    tuner_ids = _from_ledger(lambda self: self._leases.alive())
-    ongoing_trials = _from_ledger(
+    trials = _derived(lambda self: self.ledger.trials)
+    start_order = _derived(lambda self: list(self.ledger.trials))
+    end_order = _derived(lambda self: self.ledger.ended)
+    tuner_ids = _derived(lambda self: self._leases.responsive_tuners())
+    ongoing_trials = _derived(
         lambda self: {k: self.trials[v[0]] for k, v in self._leases.held.copy().items() if v}
     )
 
@@ -110,37 +128,40 @@ class SwarmOracle(keras_tuner.Oracle):
     def create_trials(self, tuner_id: str, count: int) -> list[Trial]:
         """Up to `count` trials that spread out, or else one that is IDLE or STOPPED."""
         with self._lock:
-            self._leases.hear(tuner_id)
+            self._leases.renew(tuner_id)
             held = self._leases.held.get(tuner_id)
-            trials = [self.trials[trial_id] for trial_id in held] if held else self._next(count)
+            trials = (
+                [self.trials[trial_id] for trial_id in held] if held else self._next_trials(count)
+            )
             if trials:
                 self._leases.held[tuner_id] = [trial.trial_id for trial in trials]
                 for trial in trials:
                     self._display.on_trial_begin(trial)
                 return trials
-            if self._given_up() or not self.ledger.unfinished():
+            if self._too_many_failures() or not self.ledger.unfinished():
                 self._leases.dismiss(tuner_id)
                 return [Trial(self.get_space(), str(len(self.trials)), TrialStatus.STOPPED)]
-        time.sleep(0.02)  # an idle tuner asks again at once
+        time.sleep(IDLE_SECONDS)
         return [Trial(self.get_space(), str(len(self.trials)), TrialStatus.IDLE)]
 
-    def _next(self, count: int) -> list[Trial]:
-        if self._given_up():
+    def _next_trials(self, count: int) -> list[Trial]:
+        """Unfinished trials that no tuner holds, or else new ones, or else a silent tuner's."""
+        if self._too_many_failures():
             return []
         unfinished = [(t, self._leases.holders(t.trial_id)) for t in self.ledger.unfinished()]
         if unheld := [trial for trial, holders in unfinished if not holders]:
             return unheld[:count]
         if self.max_trials:
             count = min(count, self.max_trials - len(self.trials))
-        if count > 0 and (new := self.ledger.ask(count, self.max_trials or 100)):
+        if count > 0 and (new := self.ledger.ask(count, self.max_trials or OPEN_BUDGET)):
             return new
         # Only a tuner with nothing else to do takes over, so a slow worker costs no other trial.
-        alive = self._leases.alive()
-        return [trial for trial, holders in unfinished if not holders & alive][:1]
+        responsive = self._leases.responsive_tuners()
+        return [trial for trial, holders in unfinished if not holders & responsive][:1]
 
-    def _given_up(self) -> bool:
-        usual = math.inf if self.max_trials else ENDLESS_FAILURES
-        return self._failures >= (self.max_consecutive_failed_trials or usual)
+    def _too_many_failures(self) -> bool:
+        default = math.inf if self.max_trials else ENDLESS_FAILURES
+        return self._failures >= (self.max_consecutive_failed_trials or default)
 
     # Taking results back.
 
@@ -160,7 +181,7 @@ class SwarmOracle(keras_tuner.Oracle):
         with self._lock:
             running = self.ledger.search.running
             trials = [trial for trial in trials if int(trial.trial_id) in running]
-            ended = [own for trial in trials if (own := self._settle(trial))]
+            ended = [scored for trial in trials if (scored := self._score(trial))]
             if ended:
                 self.ledger.end(ended)
             for trial in trials:
@@ -170,10 +191,10 @@ class SwarmOracle(keras_tuner.Oracle):
                 if trial.trial_id in self._display.trial_start:
                     self._display.on_trial_end(trial)
             self._drop_weights(ended)
-            if ended and self._given_up():
+            if ended and self._too_many_failures():
                 self._give_up(ended[-1])
 
-    def _settle(self, reported: Trial) -> Trial | None:
+    def _score(self, reported: Trial) -> Trial | None:
         """Our own copy of a trial with its outcome, or None if it is to run again."""
         trial = self.trials[reported.trial_id]
         self.update_space(reported.hyperparameters)
@@ -203,6 +224,7 @@ class SwarmOracle(keras_tuner.Oracle):
         warnings.warn(message, stacklevel=2)  # raising would crash a worker and hang the chief
 
     def _drop_weights(self, ended: list[Trial]) -> None:
+        """Delete the weights of trials that are not, or no longer, among the best."""
         keep = self.keep_weights
         if self._folder is None or keep is None:
             return
@@ -252,7 +274,7 @@ class SwarmOracle(keras_tuner.Oracle):
             "seed": self.seed,
             "objective": objectives.describe(self.objective),
             "maximise": self.objective.direction == "max",
-            "budget": self.max_trials or 100,
+            "budget": self.max_trials or OPEN_BUDGET,
             "space": hps.describe(hps.parents_first(self._declared.space)),
         }
         self._ledger = Ledger(header, self.optimiser, events, journal)
@@ -265,12 +287,16 @@ class SwarmOracle(keras_tuner.Oracle):
         super()._set_project_dir(directory, project_name)
         self._folder = Path(directory, project_name).absolute()
         self.reload()
-        # A stock tuner rewrites its own file in place, so a kill can leave it empty; and when it
-        # finds the file it skips declaring its space, which would hide a change. One that holds
-        # no state is better gone: the journal alone decides what is resumed.
-        stub = self._folder / f"{os.environ.get('KERASTUNER_TUNER_ID', 'tuner0')}.json"
-        if (self._folder / JOURNAL).exists() and stub.exists() and stub.read_text() in ("", "{}"):
-            stub.unlink()
+        # A stock tuner rewrites its state file in place, so a kill can leave it empty. And if the
+        # file exists, the tuner skips declaring its space, which would hide a changed space. So a
+        # file without state is deleted, and the journal alone decides what is resumed.
+        tuner_file = self._folder / f"{os.environ.get('KERASTUNER_TUNER_ID', 'tuner0')}.json"
+        if (
+            (self._folder / JOURNAL).exists()
+            and tuner_file.exists()
+            and tuner_file.read_text() in ("", "{}")
+        ):
+            tuner_file.unlink()
 
     def discard(self) -> None:
         """Forget the search, and delete the files that it wrote and no others."""
@@ -284,7 +310,7 @@ class SwarmOracle(keras_tuner.Oracle):
             self.reload()
 
     def save(self) -> None:
-        """Nothing is left to do: each event is written as it happens."""
+        """Does nothing: each event is written as it happens."""
 
     def reload(self) -> None:
         self._ledger, self.hyperparameters = None, self._declared

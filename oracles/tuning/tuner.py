@@ -1,4 +1,4 @@
-"""Our `keras_tuner.Tuner`: batches of candidates where it can, lean single trials otherwise."""
+"""A `keras_tuner.Tuner` that trains candidates in batches if it can, and else one at a time."""
 
 import json
 import os
@@ -11,18 +11,33 @@ from typing import Any
 import keras
 import keras_tuner
 import numpy as np
+from keras_tuner.engine.trial import Trial, TrialStatus
 from keras_tuner.src.distribute.utils import is_chief_oracle
 from keras_tuner.src.engine import tuner_utils
-from keras_tuner.src.engine.trial import Trial, TrialStatus
 
-from oncozoo.oracles.search.search import default_batch_size, whole
+from oncozoo.oracles.checks import whole_number
+from oncozoo.oracles.search.loop import default_batch_size
+from oncozoo.oracles.seeding import seeded
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.oracles.tuning.fingerprint import fingerprints
 from oncozoo.oracles.tuning.hyperparameters import HyperParameters
+from oncozoo.oracles.tuning.keras_trials import (
+    BestWeights,
+    frozen_garbage_collector,
+    no_retracing_warnings,
+    skip_sum_over_replicas,
+    without_nan_epochs,
+)
 from oncozoo.oracles.tuning.oracle import SwarmOracle
-from oncozoo.oracles.tuning.single import BestWeights, lean, release_graphs, without_nan_epochs
 
+# A subclass that overrides none of these needs no callback, which would slow every step.
 _EPOCH_HOOKS = ("on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")
+
+
+def _trial_seed(search_seed: int, trial: Trial) -> int:
+    """31 bits, since Keras adds to its seeds. The search itself draws from streams 0 and 1."""
+    entropy = np.random.SeedSequence([search_seed, 2, int(trial.trial_id)])
+    return int(entropy.generate_state(1)[0] >> 1)
 
 
 class Tuner(keras_tuner.Tuner):
@@ -39,6 +54,20 @@ class Tuner(keras_tuner.Tuner):
         on_batch: called with the number of trials that have just ended.
         overwrite: discard an earlier search in the folder. Other files there are kept.
         **kwargs: as for `keras_tuner.Tuner`.
+
+    Example:
+        >>> import tempfile
+        >>> from oncozoo.oracles import EvolutionOracle
+        >>> class Parabola:
+        ...     def declare(self, hp):
+        ...         return hp.Int("n", 1, 30)
+        ...     def fit_batch(self, hps):
+        ...         return [(self.declare(hp) - 7) ** 2 for hp in hps]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tuner = Tuner(EvolutionOracle(max_trials=15, seed=0), Parabola(), folder)
+        ...     tuner.search()
+        >>> tuner.get_best_hyperparameters()[0].values
+        {'n': 7}
     """
 
     def __init__(
@@ -57,11 +86,11 @@ class Tuner(keras_tuner.Tuner):
             raise TypeError(
                 f"This tuner needs one of oncozoo.oracles.ORACLES, not {type(oracle).__name__}."
             )
-        self.batch_size = whole("batch_size", batch_size, 1) or default_batch_size(
+        self.batch_size = whole_number("batch_size", batch_size, 1) or default_batch_size(
             oracle.max_trials
         )
         self.fingerprint, self.on_batch = fingerprint, on_batch
-        self._own_oracle = oracle  # on a worker, `oracle` becomes a client of the chief's
+        self._local_oracle = oracle  # on a worker, `oracle` becomes a client of the chief's
         self._batched = hypermodel if hasattr(hypermodel, "fit_batch") else None
         self._error: Exception | None = None
         oracle.verbose = 0
@@ -74,12 +103,14 @@ class Tuner(keras_tuner.Tuner):
             oracle.discard()
 
     def search(self, *args: Any, **kwargs: Any) -> None:
+        """Run the trials that are left. The arguments go to the hypermodel."""
         if not self._is_worker():
-            given = self.fingerprint
-            data = fingerprints(args, kwargs) if given is None else {"its fingerprint": given}
+            name = self.fingerprint
+            data = fingerprints(args, kwargs) if name is None else {"its fingerprint": name}
             self.oracle.ledger.check_data(data)
         self._error = None
-        with lean(), getattr(self._batched, "searching", nullcontext)():
+        searching = getattr(self._batched, "searching", nullcontext)
+        with frozen_garbage_collector(), no_retracing_warnings(), searching():
             if self._batched is not None and not is_chief_oracle():
                 self._search_in_batches(args, kwargs)
             else:
@@ -94,7 +125,7 @@ class Tuner(keras_tuner.Tuner):
                 "values": dict(t.hyperparameters.values),
                 "score": np.nan if t.score is None else t.score,
             }
-            for t in self._own_oracle.trials.values()
+            for t in self._local_oracle.trials.values()
             if t.status != TrialStatus.RUNNING
         ]
 
@@ -161,11 +192,8 @@ class Tuner(keras_tuner.Tuner):
                 result if isinstance(result, dict) else {name: float(result)} for result in results
             ]
         half = len(trials) // 2
-        return [
-            r
-            for part in (trials[:half], trials[half:])
-            for r in self._fit_batch(part, args, kwargs)
-        ]
+        first, second = trials[:half], trials[half:]
+        return self._fit_batch(first, args, kwargs) + self._fit_batch(second, args, kwargs)
 
     def _end(self, trials: list[Trial]) -> None:
         if self._is_worker():
@@ -179,7 +207,7 @@ class Tuner(keras_tuner.Tuner):
     # Single trials.
 
     def on_trial_begin(self, trial: Trial) -> None:
-        if self._is_worker():  # the protocol revives inactive values
+        if self._is_worker():  # KerasTuner's protocol gives inactive parameters their defaults
             received = trial.hyperparameters
             trial.hyperparameters = HyperParameters.of(received.space, received.values)
             trial.hyperparameters.ensure_active_values()
@@ -189,10 +217,9 @@ class Tuner(keras_tuner.Tuner):
         self.save()
 
     def _run_and_update_trial(self, trial: Trial, *args: Any, **kwargs: Any) -> None:
-        if self._own_oracle.seed is not None:
-            entropy = np.random.SeedSequence([self._own_oracle.seed, 2, int(trial.trial_id)])
-            keras.utils.set_random_seed(int(entropy.generate_state(1)[0] >> 1))
-        super()._run_and_update_trial(trial, *args, **kwargs)
+        seed = self._local_oracle.seed  # None on a worker whose oracle was given none
+        with nullcontext() if seed is None else seeded(_trial_seed(seed, trial)):
+            super()._run_and_update_trial(trial, *args, **kwargs)
 
     def _try_run_and_update_trial(self, trial: Trial, *args: Any, **kwargs: Any) -> None:
         try:
@@ -210,17 +237,17 @@ class Tuner(keras_tuner.Tuner):
         objective, hp = self.oracle.objective, trial.hyperparameters
         if type(self.hypermodel).fit is keras_tuner.HyperModel.fit:
             kwargs.setdefault("verbose", 0)
-        given = kwargs.pop("callbacks", None) or []
+        user_callbacks = kwargs.pop("callbacks", None) or []
         best, results = BestWeights(objective), []
         for execution in range(self.executions_per_trial):
-            callbacks = self._deepcopy_callbacks(given)
+            callbacks = self._deepcopy_callbacks(user_callbacks)
             if callbacks:
                 self._configure_tensorboard_dir(callbacks, trial, execution)
             if any(getattr(type(self), name) is not getattr(Tuner, name) for name in _EPOCH_HOOKS):
                 callbacks.append(tuner_utils.TunerCallback(self, trial))
             model = self._try_build(hp)
+            skip_sum_over_replicas(model)
             result = self.hypermodel.fit(hp, model, *args, **kwargs, callbacks=[*callbacks, best])
-            release_graphs()
             tuner_utils.validate_trial_results(result, objective, "HyperModel.fit()")
             results.append(without_nan_epochs(result, objective))
         if self._among_the_best(results):
@@ -230,12 +257,12 @@ class Tuner(keras_tuner.Tuner):
         return results
 
     def _among_the_best(self, results: list[Any]) -> bool:
-        objective, keep = self.oracle.objective, self._own_oracle.keep_weights
+        objective, keep = self.oracle.objective, self._local_oracle.keep_weights
         if not keep:
             return keep is None
         score = objective.get_value(tuner_utils.convert_to_metrics_dict(results, objective))
-        rivals = self.oracle.get_best_trials(keep)
-        return len(rivals) < keep or not objective.better_than(rivals[-1].score, score)
+        best_trials = self.oracle.get_best_trials(keep)
+        return len(best_trials) < keep or not objective.better_than(best_trials[-1].score, score)
 
     def _save_weights(self, trial: Trial, model: keras.Model) -> None:
         if model.built:

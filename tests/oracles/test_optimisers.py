@@ -27,9 +27,9 @@ class Scripted:
     exponential = standard_normal
 
 
-def seated(name, *draws):
+def placed(name, *draws):
     optimiser = MASK_OPTIMISERS[name](2, 100, 0, 4)
-    optimiser.seat(SWARM, np.array([1.0, 2, 3, 4]))
+    optimiser.place(SWARM, np.array([1.0, 2, 3, 4]))
     optimiser.rng = Scripted(draws)
     return optimiser
 
@@ -78,13 +78,13 @@ STEPS = [
 
 @pytest.mark.parametrize(("name", "draws", "expected"), STEPS)
 def test_a_step(name, draws, expected):
-    assert tuple(seated(name, *draws).step(np.array([1]), 0.5)[0]) == near(*expected)
+    assert tuple(placed(name, *draws).step(np.array([1]), 0.5)[0]) == near(*expected)
 
 
 def test_an_ant_is_the_mean_of_two_walks(monkeypatch):
     assert np.array_equal(np.ptp(alo.walks(), axis=0), np.full(alo.WALKS, 2))
     monkeypatch.setattr(alo, "walks", lambda: np.full((alo.STEPS + 1, alo.WALKS), 0.52))
-    lions = seated("alo", 0.75)  # 7.5 of the 4 + 3 + 2 + 1 tickets is agent 2
+    lions = placed("alo", 0.75)  # 7.5 of the 4 + 3 + 2 + 1 tickets is agent 2
     assert [lions.shrinkage(t) for t in (0.1, 0.25, 0.6, 1.0)] == near(1, 26, 601, 1000001)
     assert tuple(lions.step(np.array([1]), 0.25)[0]) == near(-0.3 + 0.02, 0.35 + 0.02)
     lions.tell(Move(np.zeros(2), 1), 2.5)
@@ -92,17 +92,17 @@ def test_an_ant_is_the_mean_of_two_walks(monkeypatch):
 
 
 def test_weeds_seed_by_rank():
-    assert [move.agent for move in seated("iwo", 0).generation()] == [0] * 5 + [1] * 3 + [2]
+    assert [move.agent for move in placed("iwo", 0).generation()] == [0] * 5 + [1] * 3 + [2]
 
 
 def test_chaotic_starts_follow_their_maps():
-    assert tuple((seated("ciwo", 0.1).scatter(2)[:, 0] + 1) / 2) == near(0.36, 0.9216)
-    assert tuple((seated("cgso", 0.4).scatter(4)[:2, 0] + 1) / 2) == near(0.9, 0.9)
-    assert seated("ciwo", 0.5).scatter(9).std() > 0.3  # 0.5 would end at 0 for ever
+    assert tuple((placed("ciwo", 0.1).first_positions(2)[:, 0] + 1) / 2) == near(0.36, 0.9216)
+    assert tuple((placed("cgso", 0.4).first_positions(4)[:2, 0] + 1) / 2) == near(0.9, 0.9)
+    assert placed("ciwo", 0.5).first_positions(9).std() > 0.3  # 0.5 would end at 0 for ever
 
 
 def test_waves_break_and_refract():
-    waves, agent = seated("wwo", 0.75), np.array([1])
+    waves, agent = placed("wwo", 0.75), np.array([1])
     assert tuple(waves.break_up(agent, np.array([1]), 0.0)[0]) == near(0.4, 0.3)
     assert tuple(waves.refract(agent)[0]) == near(0.2 + 0.2, 0.15 + 0.35)
     waves.rng = np.random.default_rng(0)
@@ -119,7 +119,7 @@ def test_waves_break_and_refract():
 
 @pytest.mark.parametrize("name", ["gso", "cgso"])
 def test_a_glowworm_steps_towards_a_brighter_one(name):
-    worms = seated(name, 0.5)
+    worms = placed(name, 0.5)
     moves = worms.generation()
     assert tuple(worms.glow) == near(3.6, 3.4, 3.2, 3.0)
     assert [move.agent for move in moves] == [1, 2, 3]
@@ -128,27 +128,42 @@ def test_a_glowworm_steps_towards_a_brighter_one(name):
 
 
 def test_a_bat_flies_and_a_salp_follows():
-    assert tuple(seated("bat", 0.25).generation()[1].x) == near(0.4 + 0.2, -0.2 - 0.35)
+    assert tuple(placed("bat", 0.25).generation()[1].x) == near(0.4 + 0.2, -0.2 - 0.35)
     # The leaders stay at b; then (x2 + b) / 2, and the mean of that and x3.
-    assert tuple(seated("salp", 0.5).generation()[3].x) == near(0.25, 0.575)
+    assert tuple(placed("salp", 0.5).generation()[3].x) == near(0.25, 0.575)
 
 
-#: Median error on a 10-D sphere in unit-cube units after 1,000 evaluations. Random search: 0.2.
-CEILINGS = {"alo": 3e-3, "gwo": 1e-3, "iwo": 4e-3, "ciwo": 4e-3, "wwo": 4e-3, "eosa": 1e-5}
-CEILINGS |= {"gso": 0.3, "cgso": 0.3, "woa": 0.16, "random": 0.3}
-
-
-@pytest.mark.parametrize("name", OPTIMISERS)
-def test_a_shifted_sphere(name):
+def median_error(optimiser_class, seeds=7):
+    """On a shifted 10-D sphere, in units of the unit cube, after 1,000 evaluations."""
     errors = []
-    for seed in range(41 if name in ("alo", "gwo", "eosa") else 7):  # those near their ceilings
+    for seed in range(seeds):
         centre = np.random.default_rng([seed, 7]).uniform(-0.7, 0.7, 10)
-        optimiser = OPTIMISERS[name](10, 1000, seed)
+        optimiser = optimiser_class(10, 1000, seed)
         for _ in range(1000):
             move = optimiser.ask()
             optimiser.tell(move, np.sum((move.x - centre) ** 2) / 4)
         errors.append(optimiser.best_f)
-    assert np.median(errors) <= CEILINGS.get(name, 0.05)
+    return np.median(errors)
+
+
+CEILINGS = dict.fromkeys(OPTIMISERS.keys() - {"random"}, 0.05)
+CEILINGS |= {"alo": 3e-3, "gwo": 1e-3, "iwo": 4e-3, "ciwo": 4e-3, "wwo": 4e-3, "eosa": 1e-5}
+CEILINGS |= {"gso": 0.16, "cgso": 0.16, "woa": 0.1}  # they reach 0.11, 0.13, 0.07; random, 0.21
+
+
+@pytest.mark.parametrize("name", sorted(CEILINGS))
+def test_a_shifted_sphere(name):
+    near_its_ceiling = name in ("alo", "gwo", "eosa", "gso", "cgso", "woa")
+    seeds = 41 if near_its_ceiling else 7
+    assert median_error(OPTIMISERS[name], seeds) <= CEILINGS[name]
+
+
+@pytest.mark.parametrize("name", ["gso", "cgso", "woa", "random"])
+def test_a_rule_that_moves_at_random_would_fail_the_highest_ceilings(name):
+    class Planted(OPTIMISERS[name]):
+        step = OPTIMISERS["random"].step
+
+    assert max(CEILINGS.values()) < median_error(Planted, 41) < 0.3
 
 
 def test_the_optimisers_import_no_tensorflow():

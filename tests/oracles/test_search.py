@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 
 from oncozoo.oracles import OPTIMISERS, Dimension, Search, Space
-from oncozoo.oracles.search.search import MEMORY
+from oncozoo.oracles.search.loop import MEMORY
 from oncozoo.oracles.search.surrogate import GaussianProcess
 
 CUBE = Space([Dimension(f"x{i}") for i in range(4)])
@@ -87,5 +87,5 @@ def test_the_surrogates_gradient_and_what_it_learns():
     cost = model._cost(x, losses)
     numeric = approx_fprime(model.theta, lambda theta: cost(theta)[0], 1e-6)
     assert cost(model.theta)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)
-    model.learn(x, losses)
+    model.fit_settings(x, losses)
     assert model.theta[0] < model.theta[1:4].min() - 1  # only the first number matters

@@ -1,5 +1,6 @@
 import gc
 import math
+import random
 import threading
 import weakref
 
@@ -9,8 +10,8 @@ import numpy as np
 import pytest
 from oracle_tools import Batched, batched, bowl, distinct, searched, stock
 
-from oncozoo.oracles import ORACLES, AntLionOracle, EvolutionOracle, Tuner
-from oncozoo.oracles.tuning.single import without_nan_epochs
+from oncozoo.oracles import OPTIMISERS, ORACLES, AntLionOracle, EvolutionOracle, Tuner
+from oncozoo.oracles.tuning.keras_trials import without_nan_epochs
 
 
 def test_the_oracles_are_those_of_the_manual():
@@ -18,6 +19,15 @@ def test_the_oracles_are_those_of_the_manual():
     assert set(ORACLES) == set(names.split())
     assert AntLionOracle().title == "ant lion optimiser, screened"
     assert AntLionOracle(screen=False).title == "ant lion optimiser, unscreened"
+
+
+def test_each_oracle_runs_the_optimiser_of_its_name():
+    assert {name: oracle.optimiser for name, oracle in ORACLES.items()} == OPTIMISERS
+
+
+def test_the_trials_of_an_oracle_cannot_be_replaced():
+    with pytest.raises(AttributeError, match="cannot be set"):
+        AntLionOracle().trials = {}
 
 
 def test_batches_are_silent_capped_and_counted(tmp_path, capsys):
@@ -164,8 +174,10 @@ def test_single_trials_are_seeded_silent_and_leave_no_graph_behind(tmp_path, cap
         Tuner(AntLionOracle("loss", 1, 0), lambda hp: network(hp, loss), tmp_path / run)
         for run in "ab"
     ]
+    users_states = random.getstate(), np.random.get_state()[1].tolist()
     for tuner in tuners:
         tuner.search(x, x[:, 0])
+    assert (random.getstate(), np.random.get_state()[1].tolist()) == users_states
     assert tuners[0].history() == tuners[1].history()
     assert not capsys.readouterr().out
     gc.collect()

@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,43 +10,44 @@ from typing import Any
 import keras
 import keras_tuner
 import numpy as np
-from tensorflow.python.framework import ops
 
 
 @contextmanager
-def lean() -> Iterator[None]:
-    """Each trial starts with a garbage collection, which need not walk all of TensorFlow, and
-    traces a new model, which TensorFlow need not warn of."""
-
-    def news(record: logging.LogRecord) -> bool:
-        return "tf.function retracing" not in record.getMessage()
-
-    logger = logging.getLogger("tensorflow")
-    logger.addFilter(news)
+def frozen_garbage_collector() -> Iterator[None]:
+    """KerasTuner collects garbage before each trial. Under this, the collector passes over all
+    objects that already exist, most of which are TensorFlow's modules."""
     gc.freeze()
     try:
         yield
     finally:
         gc.unfreeze()
-        logger.removeFilter(news)
 
 
-def release_graphs() -> None:
-    """Older Keras sums gradients through a custom gradient that TensorFlow registers for ever,
-    and with it each model's whole training graph. Nothing differentiates that sum."""
+@contextmanager
+def no_retracing_warnings() -> Iterator[None]:
+    """Each trial traces a new model, which TensorFlow would report as a mistake."""
 
-    def is_the_sum(function: Any, depth: int) -> bool:
-        if not inspect.isfunction(function):
-            return False
-        if function.__qualname__.startswith("ReplicaContextBase.all_reduce"):
-            return True
-        held = inspect.getclosurevars(function).nonlocals.values() if depth else ()
-        return any(is_the_sum(own, depth - 1) for own in held)
+    def wanted(record: logging.LogRecord) -> bool:
+        return "tf.function retracing" not in record.getMessage()
 
-    registry = ops._gradient_registry._registry
-    for name in [name for name in registry if name.startswith("CustomGradient")]:
-        if is_the_sum(registry[name]["type"], 2):
-            del registry[name]
+    logger = logging.getLogger("tensorflow")
+    logger.addFilter(wanted)
+    try:
+        yield
+    finally:
+        logger.removeFilter(wanted)
+
+
+def skip_sum_over_replicas(model: keras.Model) -> None:
+    """Let the model's training graph be freed when the model is.
+
+    Keras sums gradients over replicas even if there is only one. TensorFlow 2.20 registers a
+    gradient for that sum for good, and with it the whole graph, so a search would grow with each
+    trial. This changes the one optimizer, and does nothing if Keras renames the method.
+    """
+    optimizer = getattr(model, "optimizer", None)
+    if optimizer is not None and model.distribute_strategy.num_replicas_in_sync == 1:
+        optimizer._all_reduce_sum_gradients = list
 
 
 class BestWeights(keras.callbacks.Callback):
