@@ -56,14 +56,18 @@ def column_statistics(
         ColumnStatistics(mean=array([60.]), deviation=array([10.]))
     """
     patients = np.arange(len(x)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    few_rows = np.sort(np.bincount(patients))[1 - FEWEST_PATIENTS :].sum()  # that two patients fill
     mean, deviation = np.zeros((2, x.shape[1]))
     for part in chunks(x.shape[1] if len(x) else 0, len(x), _CACHED_CELLS):
         columns = _as_rows(np.asarray(signed_log(x[:, part], floor)) if floor else x[:, part])
-        distance = _distance_from_median(columns)
-        wild = _wild(columns, distance)
-        left_out = wild | np.isnan(columns)
-        left_out[_too_few_patients(columns, (distance > 0) & ~wild, patients)] = True
-        count = np.maximum(len(x) - np.count_nonzero(left_out, axis=1), 1)
+        left_out = np.isnan(columns)
+        if len(suspects := _with_far_tail(columns, max(_most_wild(len(x)), few_rows))):
+            distance = _distance_from_median(columns[suspects])
+            wild = _wild(columns[suspects], distance)
+            left_out[suspects] |= wild
+            differs = (distance > 0) & ~wild
+            left_out[suspects[_too_few_patients(columns[suspects], differs, patients)]] = True
+        count = np.maximum(len(x) - left_out.sum(axis=1, dtype=np.int32), 1)
         values = columns.astype(float)
         values[left_out] = 0
         mean[part] = values.sum(axis=1) / count
@@ -138,6 +142,25 @@ def _as_rows(x: np.ndarray) -> np.ndarray:
     return columns
 
 
+def _most_wild(length: int) -> int:
+    return min(max(WILD_COUNT, int(WILD_SHARE * length)), length - 1)
+
+
+def _with_far_tail(columns: np.ndarray, tail: int) -> np.ndarray:
+    """The positions of the columns whose `tail` outer cells on a side reach far beyond the others.
+
+    Only these can have wild cells, or vary in a few rows alone. It spares the rest a closer look.
+    """
+    ordered = np.sort(columns)  # NaN sorts last
+    last = np.maximum(columns.shape[1] - 1 - np.isnan(ordered).sum(axis=1, dtype=np.int32), 0)
+    inner = np.minimum(tail, last // 2)
+    places = np.c_[0 * last, inner, last // 2, last - inner, last]
+    lowest, low, median, high, highest = np.take_along_axis(ordered, places, 1).T.astype(float)
+    reach = np.maximum(median - low, high - median)
+    is_far = np.maximum(median - lowest, highest - median) >= WILD_GAP * reach
+    return np.flatnonzero(is_far | (inner < tail))
+
+
 def _distance_from_median(columns: np.ndarray) -> np.ndarray:
     """0 for a missing cell. The median is the lower middle cell, so it is a value that occurs."""
     known = columns.shape[1] - np.count_nonzero(np.isnan(columns), axis=1)
@@ -152,7 +175,7 @@ def _wild(columns: np.ndarray, distance: np.ndarray) -> np.ndarray:
     otherwise constant, has no wild cell.
     """
     length = columns.shape[1]
-    most = min(max(WILD_COUNT, int(WILD_SHARE * length)), length - 1)
+    most = _most_wild(length)
     farthest = np.sort(distance)[:, length - most - 1 :]
     # Each place between two neighbours in `farthest` is a possible gap.
     inside, outside, cells_outside = farthest[:, :-1], farthest[:, 1:], np.arange(most, 0, -1)
@@ -168,16 +191,13 @@ def _wild(columns: np.ndarray, distance: np.ndarray) -> np.ndarray:
 
 
 def _too_few_patients(columns: np.ndarray, differs: np.ndarray, patients: np.ndarray) -> np.ndarray:
-    """The positions of the columns that vary in too few patients to hide their values.
+    """Marks the columns that vary in too few patients to hide their values.
 
     Two patients who share one value, as a mutation's carriers do, are enough: it is neither's own.
     """
-    most_rows = np.sort(np.bincount(patients))[1 - FEWEST_PATIENTS :].sum()
-    suspects = np.flatnonzero(np.count_nonzero(differs, axis=1) <= most_rows)
-    columns, differs = columns[suspects], differs[suspects]
-    suspect, row = np.nonzero(differs)
-    by_patient = np.zeros((len(suspects), patients.max() + 1), bool)
-    by_patient[suspect, patients[row]] = True
+    column, row = np.nonzero(differs)
+    by_patient = np.zeros((len(columns), patients.max() + 1), bool)
+    by_patient[column, patients[row]] = True
     lowest = np.min(columns, axis=1, where=differs, initial=np.inf)
     one_value = lowest == np.max(columns, axis=1, where=differs, initial=-np.inf)
-    return suspects[by_patient.sum(axis=1) < np.where(one_value, 2, FEWEST_PATIENTS)]
+    return by_patient.sum(axis=1) < np.where(one_value, 2, FEWEST_PATIENTS)
