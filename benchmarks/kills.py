@@ -80,8 +80,8 @@ def kills(stock: bool, root: Path) -> list[object]:
     rng, same, repeated = np.random.default_rng(0), 0, []
     for case in range(KILLS):
         search = list(ORACLES)[case % len(ORACLES)], case, stock
-        calm = root / f"{stock}-{case}"
-        seconds = run(*search, calm)
+        undisturbed = root / f"{stock}-{case}"
+        seconds = run(*search, undisturbed)
         for attempt in range(99):  # a kill that comes after the end does not count
             folder = root / f"{stock}-{case}-{attempt}"
             run(*search, folder, kill_after=rng.uniform(0, seconds))
@@ -89,7 +89,7 @@ def kills(stock: bool, root: Path) -> list[object]:
                 break
         run(*search, folder)
         result = folder / "result"
-        same += result.exists() and result.read_text() == (calm / "result").read_text()
+        same += result.exists() and result.read_text() == (undisturbed / "result").read_text()
         repeated.append((folder / "log").stat().st_size - TRIALS)
     batch = 1 if stock else default_batch_size(TRIALS)
     return ["stock" if stock else "ours", f"{same} of {KILLS}", max(repeated), batch]

@@ -51,7 +51,7 @@ def fitness_row(name: str, table: Table, repeats: int) -> list[object]:
     masks = np.random.default_rng(0).random((repeats, table[0].shape[1])) < 0.5
     error = NeighbourError(*table)
     with error.threads():
-        ours, found = timed(error, masks)
+        ours, errors = timed(error, masks)
     peer, expected = timed(partial(peer_error, table), masks)
     with threadpool_limits(1):  # the peer gets the faster of one thread and all
         peer = min(peer, timed(partial(peer_error, table), masks)[0])
@@ -59,7 +59,7 @@ def fitness_row(name: str, table: Table, repeats: int) -> list[object]:
     error(masks[0])
     peak = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    return [name, ours, peer, f"{peer / ours:.1f}x", peak, f"{np.abs(found - expected).max():.4f}"]
+    return [name, ours, peer, f"{peer / ours:.1f}x", peak, f"{np.abs(errors - expected).max():.4f}"]
 
 
 def selection_row(name: str, table: Table, cap: int, optimiser: str) -> list[object]:

@@ -35,12 +35,12 @@ MOST_TRIALS = 500  # of ours, which then counts as never reaching the loss
 EPOCHS, BATCH = 30, 64
 
 
-def plan(whole: Callable[..., int], real: Callable[..., float]) -> Plan:
+def plan(integer: Callable[..., int], real: Callable[..., float]) -> Plan:
     l2 = real("l2", 1e-5, 1e-1, True)
     layers = [
-        Dense(whole("units_1", 8, 128), "relu", l2),
+        Dense(integer("units_1", 8, 128), "relu", l2),
         Dropout(real("dropout", 0.0, 0.6, False)),
-        Dense(whole("units_2", 8, 128), "relu", l2),
+        Dense(integer("units_2", 8, 128), "relu", l2),
         Dense(2),
     ]
     return Plan(layers, real("rate", 1e-5, 1e-2, True), "adam", EPOCHS, BATCH)
@@ -61,9 +61,11 @@ class Networks(BatchedHyperModel):
 def split(name: str, seed: int) -> list[np.ndarray]:
     """Standardised training rows and their labels, then the same for validation."""
     rows = Rows.of(oncozoo.datasets.load(name), {}).refolded(3, seed)
-    parts = [rows.take(own) for own in rows.folds[0]]
+    parts = [rows.take(side) for side in rows.folds[0]]
     tables = [Features.learn(parts[0], modality) for modality in rows.tables]
-    return [a for own in parts for a in (np.hstack([t.transform(own) for t in tables]), own.labels)]
+    return [
+        a for part in parts for a in (np.hstack([t.transform(part) for t in tables]), part.labels)
+    ]
 
 
 def peer(data: list[np.ndarray], seed: int) -> tuple[float, float, float]:
@@ -73,8 +75,8 @@ def peer(data: list[np.ndarray], seed: int) -> tuple[float, float, float]:
 
     def objective(trial: Any) -> float:
         keras.backend.clear_session()
-        own = plan(trial.suggest_int, lambda *a: trial.suggest_float(*a[:3], log=a[3]))
-        model = own.compile(own.model(x.shape[1:]))
+        network = plan(trial.suggest_int, lambda *a: trial.suggest_float(*a[:3], log=a[3]))
+        model = network.compile(network.model(x.shape[1:]))
         model.fit(x, y, BATCH, EPOCHS, verbose=0)
         loss = np.mean(keras.losses.sparse_categorical_crossentropy(truth, model(new)))
         ends.append(time.perf_counter() - start)
@@ -108,14 +110,14 @@ def ours(data: list[np.ndarray], seed: int, target: float) -> tuple[float, float
 
 
 def rows(name: str) -> Iterator[list[object]]:
-    found = []
+    by_seed = []
     for seed in range(SEEDS):
         data = split(name, seed)
-        target, whole, until = apart(peer, data, seed)
+        target, total, until = apart(peer, data, seed)
         loss, trials, took = apart(ours, data, seed, target)
-        found.append([target, whole, loss, trials, took, whole / took, until / took])
-        yield [seed, *found[-1]]
-    yield ["median", *np.median(found, axis=0)]
+        by_seed.append([target, total, loss, trials, took, total / took, until / took])
+        yield [seed, *by_seed[-1]]
+    yield ["median", *np.median(by_seed, axis=0)]
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ def practice(results: Results) -> None:
     """The problems on which the defaults were settled."""
     functions(results, PRACTICE)
     errors = {name: results.errors(name, PRACTICE_GRIDS, 30, 50) for name in ("evolution", *PAPERS)}
-    rows = ([name, float(mean(found[..., 1]))] for name, found in errors.items())
+    rows = ([name, float(mean(by_run[..., 1]))] for name, by_run in errors.items())
     markdown("Made-up tables", ["Oracle", "Rank at 50 trials"], rows)
 
 

@@ -156,8 +156,8 @@ class Results(ProcessPoolExecutor):
             Run(method, name, seed, trials, noisy) for name in problems for seed in range(seeds)
         ]
         todo = [run for run in runs if run not in self._known]
-        for run, found in zip(todo, self.map(errors, todo), strict=True):
-            self._known[run] = found.tolist()
+        for run, run_errors in zip(todo, self.map(errors, todo), strict=True):
+            self._known[run] = run_errors.tolist()
             if self._journal:
-                self._journal.append({"run": run, "errors": found.tolist()})
+                self._journal.append({"run": run, "errors": run_errors.tolist()})
         return np.reshape([self._known[run] for run in runs], (len(problems), seeds, 2))

@@ -6,7 +6,6 @@ size, on all cores. The two KerasTuner set-ups are slow, so they get the first f
 
 import gc
 import math
-import os
 import tempfile
 import time
 import warnings
@@ -23,6 +22,7 @@ import keras_tuner  # noqa: E402
 
 from oncozoo.oracles import ORACLES, Tuner  # noqa: E402
 from oncozoo.oracles.batched import BatchedHyperModel, Dense, Plan  # noqa: E402
+from oncozoo.oracles.threads import CORES  # noqa: E402
 
 WIDTHS = np.random.default_rng(0).integers(8, 129, (100, 2)).tolist()
 # rows, features, epochs, batch size, networks, networks for KerasTuner
@@ -82,7 +82,7 @@ def one_mlp(widths: list[int], epochs: int, batch: int, data: tuple) -> None:
 def scikit(model: Networks, data: tuple, folder: str) -> None:
     """One process per core, which is faster than threads in its matrix products."""
     jobs = (delayed(one_mlp)(w, model.epochs, model.batch, data) for w in WIDTHS[: model.count])
-    Parallel(os.cpu_count())(jobs)
+    Parallel(CORES)(jobs)
 
 
 def rate(search, model: Networks, data: tuple) -> float:
@@ -108,10 +108,13 @@ def main() -> None:
         slow = [rate(s, Networks(features, epochs, batch, few), data) for s in (stock, expert)]
         model = Networks(features, epochs, batch, count)
         rounds = [[rate(search, model, data) for search in (ours, scikit)] for _ in range(ROUNDS)]
-        own, mlp = np.median(rounds, axis=0)
+        our_rate, mlp = np.median(rounds, axis=0)
         peers = [*slow, mlp]
-        cells = " | ".join(f"{peer:.3g} ({own / peer:.3g}x)" for peer in peers)
-        print(f"| {rows:,} x {features:,} | {epochs}, {batch} | {own:.3g} | {cells} |", flush=True)
+        cells = " | ".join(f"{peer:.3g} ({our_rate / peer:.3g}x)" for peer in peers)
+        print(
+            f"| {rows:,} x {features:,} | {epochs}, {batch} | {our_rate:.3g} | {cells} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

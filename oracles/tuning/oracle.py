@@ -2,8 +2,6 @@
 
 import copy
 import math
-import os
-import re
 import threading
 import time
 import warnings
@@ -20,13 +18,11 @@ from oncozoo.oracles.checks import whole_number
 from oncozoo.oracles.optimisers import Optimiser
 from oncozoo.oracles.search.loop import OPEN_BUDGET
 from oncozoo.oracles.storage import Journal, ResumeError
+from oncozoo.oracles.tuning import files, objectives
 from oncozoo.oracles.tuning import hyperparameters as hps
-from oncozoo.oracles.tuning import objectives
 from oncozoo.oracles.tuning.leases import Leases
 from oncozoo.oracles.tuning.ledger import FORMAT, Ledger
 
-JOURNAL = "search.jsonl"
-WEIGHTS = ("checkpoint.weights.h5", "model.pickle")  # as Tuner and SklearnTuner name them
 ENDLESS_FAILURES = 50  # in a row end a search with no `max_trials`, which would else never stop
 IDLE_SECONDS = 0.02  # KerasTuner's tuners ask again at once after an IDLE answer
 
@@ -230,10 +226,7 @@ class SwarmOracle(keras_tuner.Oracle):
             return
         ranked = [trial for *_, trial in self.ledger.ranking[: keep + len(ended)]]
         for trial in {*ended, *ranked} - {*ranked[:keep]}:
-            folder = f"{self._folder}/trial_{trial.trial_id}"
-            if os.path.isdir(folder):
-                for name in WEIGHTS:
-                    Path(folder, name).unlink(missing_ok=True)
+            files.delete_weights(self._folder, trial.trial_id)
 
     def get_best_trials(self, num_trials: int = 1) -> list[Trial]:
         """The best completed trials, never a failed one. Of equals, the earlier comes first."""
@@ -257,8 +250,8 @@ class SwarmOracle(keras_tuner.Oracle):
         """The search so far. It is read on first use, when the tuner has declared its space."""
         with self._lock:
             if self._ledger is None:
-                journal = Journal(self._folder / JOURNAL) if self._folder else None
-                if self._folder and (self._folder / "oracle.json").exists():
+                journal = Journal(self._folder / files.JOURNAL) if self._folder else None
+                if self._folder and (self._folder / files.OTHER_ORACLES_STATE).exists():
                     raise ResumeError(
                         f"{self._folder} holds another oracle's search. Use another folder."
                     )
@@ -287,26 +280,13 @@ class SwarmOracle(keras_tuner.Oracle):
         super()._set_project_dir(directory, project_name)
         self._folder = Path(directory, project_name).absolute()
         self.reload()
-        # A stock tuner rewrites its state file in place, so a kill can leave it empty. And if the
-        # file exists, the tuner skips declaring its space, which would hide a changed space. So a
-        # file without state is deleted, and the journal alone decides what is resumed.
-        tuner_file = self._folder / f"{os.environ.get('KERASTUNER_TUNER_ID', 'tuner0')}.json"
-        if (
-            (self._folder / JOURNAL).exists()
-            and tuner_file.exists()
-            and tuner_file.read_text() in ("", "{}")
-        ):
-            tuner_file.unlink()
+        files.delete_empty_tuner_state(self._folder)
 
     def discard(self) -> None:
         """Forget the search, and delete the files that it wrote and no others."""
         with self._lock:
-            if self._folder and (self._folder / JOURNAL).exists():
-                for folder in self._folder.glob("trial_*"):
-                    if re.fullmatch(r"trial_\d+", folder.name):
-                        for name in (*WEIGHTS, "build_config.json"):
-                            (folder / name).unlink(missing_ok=True)
-                (self._folder / JOURNAL).unlink()
+            if self._folder:
+                files.delete_search(self._folder)
             self.reload()
 
     def save(self) -> None:

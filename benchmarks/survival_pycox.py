@@ -1,0 +1,63 @@
+"""pycox's side of survival_networks.py. It reads a job as JSON, and prints its results as JSON.
+
+Each core gets a process with one thread, which is faster for such small networks than threads are.
+Starting the processes, and one epoch to warm each up, are not timed.
+"""
+
+import json
+import multiprocessing
+import sys
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import joblib
+import numpy as np
+import torch
+import torchtuples
+from pycox.models import CoxPH, PCHazard
+
+job: dict[str, Any] = {}  # of this process
+
+
+def start_worker(given: dict[str, Any], ready: Any) -> None:
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    job.update(given)
+    job["x"] = np.array(job["x"], np.float32)
+    target = tuple(np.array(job[name][: job["patients"]], np.float32) for name in ("time", "event"))
+    if job["model"] == "PCHazard":
+        target = PCHazard.label_transform(len(job["ends"])).fit_transform(*target)
+    job["target"] = target
+    held_out_risks([8, 8], epochs=1)
+    ready.wait()
+
+
+def held_out_risks(widths: list[int], epochs: int | None = None) -> list[float]:
+    torch.manual_seed(0)
+    training, held_out = np.split(job["x"], [job["patients"]])
+    is_cox = job["model"] == "CoxPH"
+    outputs = 1 if is_cox else len(job["ends"])
+    network = torchtuples.practical.MLPVanilla(
+        job["features"], widths, outputs, batch_norm=False, dropout=job["dropout"]
+    )
+    model = (CoxPH if is_cox else PCHazard)(network, torchtuples.optim.Adam(job["rate"]))
+    model.fit(training, job["target"], job["batch_size"], epochs or job["epochs"], verbose=False)
+    risks = model.predict(held_out) if is_cox else model.predict_hazard(held_out)
+    return risks.sum(axis=1).tolist()
+
+
+def main() -> None:
+    given, cores = json.load(sys.stdin), joblib.cpu_count()
+    context = multiprocessing.get_context("spawn")
+    ready = context.Barrier(cores)
+    with ProcessPoolExecutor(cores, context, start_worker, (given, ready)) as pool:
+        list(pool.map(abs, range(cores)))  # starts the workers, and waits until all are ready
+        start = time.perf_counter()
+        risks = list(pool.map(held_out_risks, given["widths"]))
+        print(json.dumps({"seconds": time.perf_counter() - start, "risks": risks}))
+
+
+if __name__ == "__main__":
+    main()
