@@ -51,8 +51,11 @@ def _used(row: Row) -> int:
 
 
 def _rows(lines: list[str], delimiter: str) -> list[tuple[int, Row]]:
+    numbered = records(lines, delimiter)
+    if delimiter != " " and not any('"' in line for line in lines):  # much faster on long lines
+        numbered = enumerate((line.rstrip("\n").split(delimiter) for line in lines), start=1)
     try:
-        return [(end, row) for end, row in records(lines, delimiter) if any(map(str.strip, row))]
+        return [(end, row) for end, row in numbered if any(map(str.strip, row))]
     except csv.Error:  # a line too long to be one cell
         return []
 
@@ -210,7 +213,7 @@ def sniff(lines: list[str], name: str, named: frozenset[str], delimiter: str = "
         header = (first + [""] * width)[:width]
     top = start + (header is not None)
     first_rows = [
-        [cell.strip() for cell in (row + [""] * width)[:width]]
+        list(map(str.strip, row[:width])) + [""] * (width - len(row))
         for row in rows[top : top + FIRST_ROWS]
     ]
     step = max(1, width // COLUMNS_SEEN)

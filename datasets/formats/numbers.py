@@ -24,6 +24,7 @@ MISSING_NUMBER = frozenset({"-", "\u2013", "\u2014", ".", "?", "none", "unknown"
 FLOAT32_WHOLE = 2**24  # float32 holds every whole number up to this one
 
 _PLAIN = r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_NAME = r"^[A-Za-z][^0-9]*[0-9]"  # no number or missing value starts with a letter and has a digit
 _NUMBER = re.compile(rf"\+?{_PLAIN}|[-+]?inf(inity)?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([ '\u2019]\d{3})+(\.\d+)?")
@@ -78,6 +79,16 @@ def _offsets(cells: pa.Array) -> np.ndarray:
     return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
 
 
+def _parse_distinct(cells: pa.Array, mark: Mark) -> tuple[np.ndarray, np.ndarray]:
+    """The values of cells, and which are words. Most are names, which Python need not see."""
+    is_name = pc.match_substring_regex(cells, _NAME).to_numpy(zero_copy_only=False)
+    others = np.flatnonzero(~is_name)
+    parsed = [number(cell, mark) for cell in cells.take(others).to_pylist()]
+    values, is_word = np.full(len(cells), np.nan), is_name.copy()
+    values[others], is_word[others] = np.array(parsed, np.float64), [x is None for x in parsed]
+    return values, is_word
+
+
 def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells as float32, and which of them are words.
 
@@ -113,12 +124,12 @@ def parse(cells: pa.Array, mark: Mark, slow: np.ndarray) -> tuple[np.ndarray, np
         converted = only(plain).cast(pa.float64())
     rest = np.flatnonzero(~plain)
     coded = cells.take(rest).dictionary_encode()
-    rest_values = [number(cell, mark) for cell in coded.dictionary.to_pylist()]
+    rest_values, rest_words = _parse_distinct(coded.dictionary, mark)
     codes = coded.indices.to_numpy()
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.frombuffer(converted.buffers()[1], np.float64, len(cells)).astype(np.float32)
-        values[rest] = np.array(rest_values, np.float64)[codes]
-    words[rest] = np.array([value is None for value in rest_values], bool)[codes]
+        values[rest] = rest_values[codes]
+    words[rest] = rest_words[codes]
     return values, words
 
 

@@ -14,6 +14,7 @@ from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.opening.streams import opened_bytes
 
 BLOCK = 3 * 2**18  # bytes; the arrays that parse one block then fit in a core's cache
+LONG_LINE = 2000  # characters, from which a search for each line's end beats a look at each byte
 HEAD_LINES = 200  # enough to see past a long preamble
 FEWEST_HEAD_LINES = 12  # however long they are: a title, a header and some rows
 # A table has too few words to tell rarer code pages from these.
@@ -22,6 +23,16 @@ _ENCODINGS: tuple[str, ...] = ("cp1252", "gb18030", "cp932", "cp1251", "mac_roma
 _MOST_MESS = 0.5
 # Only these hold NUL bytes.
 _WIDE_ENCODINGS: tuple[str, ...] = ("utf_16", "utf_32", "utf_16_le", "utf_16_be")
+
+
+def _count_lines(text: str) -> int:
+    """Either way is several times as fast as str.count."""
+    if (end := text.find("\n")) < LONG_LINE:
+        return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+    count = 0
+    while end >= 0:
+        count, end = count + 1, text.find("\n", end + 1)
+    return count
 
 
 class Text:
@@ -60,8 +71,7 @@ class Text:
     def _take(self, size: int) -> str:
         taken = self._buffer[self._start : self._start + size]
         self._start += size
-        # NumPy counts several times as fast as str.count.
-        self.line += int(np.count_nonzero(np.frombuffer(taken.encode(), np.uint8) == ord("\n")))
+        self.line += _count_lines(taken)
         return taken
 
     def head(self) -> list[str]:
