@@ -116,8 +116,8 @@ def _with_current_symbols(genes: pd.DataFrame, hgnc: Path) -> pd.DataFrame:
     """The columns under HGNC's approved symbols, sorted, less those that name no one gene."""
     symbols = genes.columns.str.upper().map(_current_symbols(hgnc))
     named = genes.set_axis(symbols, axis=1).loc[:, symbols.notna()].sort_index(axis=1)
-    rounded = pd.DataFrame(np.round(named.to_numpy(float), _DECIMALS), named.index, named.columns)
-    return rounded.rename_axis("sample_id").reset_index()
+    values = np.round(named.to_numpy(float), _DECIMALS) + 0.0  # the sum turns -0.0 into 0.0
+    return pd.DataFrame(values, named.index, named.columns).rename_axis("sample_id").reset_index()
 
 
 @lru_cache(maxsize=1)

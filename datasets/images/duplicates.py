@@ -17,6 +17,7 @@ _SAME_DETAIL = 0.88
 # Signatures only choose the pairs to compare, so their bar is one that every copy passes.
 _SAME_SIGNATURE = 0.93
 _FREQUENCIES = slice(2, 10)  # 8 by 8 of the cosine transform; the lowest two hold little detail
+_BATCH = 1024  # thumbnails that are turned into floats at a time: 4 MB
 _BLOCK_CELLS = 2**24  # similarities held at a time: 64 MB
 
 
@@ -55,13 +56,13 @@ def copies(images: Images) -> np.ndarray:
                 holders.append(sample)
                 thumbnails.append(summary.thumbnail)
     if thumbnails:
-        pairs += [(holders[i], holders[j]) for i, j in _similar(_details(np.stack(thumbnails)))]
+        pairs += [(holders[i], holders[j]) for i, j in _similar(thumbnails)]
     return np.array(sorted({(i, j) for i, j in pairs if i != j}), int).reshape(-1, 2)
 
 
-def _details(thumbnails: np.ndarray) -> np.ndarray:
+def _details(thumbnails: list[np.ndarray]) -> np.ndarray:
     """Each pixel less the mean of its four neighbours, at unit length; zeros for a flat image."""
-    grey = thumbnails.astype(np.float32)
+    grey = np.array(thumbnails, np.float32)
     neighbours = grey[:, :-2, 1:-1] + grey[:, 2:, 1:-1] + grey[:, 1:-1, :-2] + grey[:, 1:-1, 2:]
     details = np.clip(grey[:, 1:-1, 1:-1] - neighbours / 4, -_CONTRAST_CAP, _CONTRAST_CAP)
     lengths = np.linalg.norm(details, axis=(1, 2), keepdims=True)
@@ -85,17 +86,17 @@ def _signatures(details: np.ndarray) -> np.ndarray:
     return signatures / np.maximum(np.linalg.norm(signatures, axis=1, keepdims=True), 1e-9)
 
 
-def _similar(details: np.ndarray) -> Iterator[tuple[int, int]]:
+def _similar(thumbnails: list[np.ndarray]) -> Iterator[tuple[int, int]]:
     """Pairs (i, j), with i < j, whose details agree in one of the eight orientations."""
-    signatures, flat = _signatures(details), details.reshape(len(details), -1)
-    step = max(1, _BLOCK_CELLS // len(details))
-    for start in range(0, len(details), step):
+    batches = (thumbnails[start : start + _BATCH] for start in range(0, len(thumbnails), _BATCH))
+    signatures = np.concatenate([_signatures(_details(batch)) for batch in batches])
+    step = max(1, _BLOCK_CELLS // len(signatures))
+    for start in range(0, len(signatures), step):
         close = signatures[start : start + step] @ signatures[start:].T >= _SAME_SIGNATURE
         for row in np.flatnonzero(np.count_nonzero(close, axis=1) > 1):
             i = start + int(row)
             later = i + 1 + np.flatnonzero(close[row, row + 1 :])
-            turns = [
-                np.rot90(side, k).ravel() for side in (details[i], details[i].T) for k in range(4)
-            ]
-            agreement = (flat[later] @ np.transpose(turns)).max(axis=1)
+            details = _details([thumbnails[k] for k in (i, *later)])
+            turns = [np.rot90(side, k) for side in (details[0], details[0].T) for k in range(4)]
+            agreement = np.tensordot(details[1:], turns, ((1, 2), (1, 2))).max(axis=1)
             yield from ((i, int(j)) for j in later[agreement >= _SAME_DETAIL])

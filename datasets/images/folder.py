@@ -162,9 +162,11 @@ def _check(pictures: Sequence[Picture]) -> None:
 
 
 def _header_patient(picture: Picture) -> str:
-    if not isinstance(picture, DicomFile):
-        return ""
-    patient = dicom.patient_id(picture.path)
+    patient = ""
+    if isinstance(picture, DicomFile):
+        patient = dicom.patient_id(picture.path)
+    elif isinstance(picture, Slide):
+        patient = picture.patient_id()
     return patient_in(patient) or patient
 
 

@@ -126,6 +126,7 @@ def _chosen(levels: Sequence[Level], flag: str | None, option: str) -> Level | N
 
 
 def _holds_patients(level: Level, levels: Sequence[Level], stated: Sequence[str]) -> bool:
+    """Whether the folders are too many for classes, or are numbered as only patients are."""
     folders = level.folders
     if len(folders) > MAX_CLASSES:
         return True
@@ -134,18 +135,21 @@ def _holds_patients(level: Level, levels: Sequence[Level], stated: Sequence[str]
     patients_held = [len(patients) for patients in level.contents(stated)]
     if max(patients_held) > 1 and len(set(stated)) > len(folders):
         return False
-    if not all(re.search(r"\d", folder) for folder in folders):
+    numbers = {tuple(re.findall(r"\d+", folder)) for folder in folders}
+    if () in numbers or len(numbers) == 1:  # one number for all is part of a name, as in p53
         return False
     if min(patients_held) == 1 or any(_PATIENT_WORDS & words_in(folder) for folder in folders):
         return True
     if all(re.search(r"\d{3}", folder) for folder in folders):  # no class needs such a number
         return True
-    # What is left is a patient only as part of a series, such as 1, 2, 3 or b1, b2, m1, m2.
-    if any(len(word) > 2 for folder in folders for word in words_in(folder)):
-        return False
+    wordings = {frozenset(words_in(folder)) for folder in folders}
+    if len(folders) > _MOST_NUMBERED_CLASSES:
+        return 2 * len(wordings) <= len(folders)  # a series, such as biopsy1 to biopsy20
+    # A short series must be bare codes, such as b1, b2 and m1, each under a single folder.
     above = levels[: levels.index(level)]
-    nested = bool(above) and all(len(parents) == 1 for parents in level.contents(above[-1].names))
-    return nested or len(folders) > _MOST_NUMBERED_CLASSES
+    if not above or any(len(word) > 2 for words in wordings for word in words):
+        return False
+    return all(len(parents) == 1 for parents in level.contents(above[-1].names))
 
 
 def _fills_folds(level: Level, classes: Level) -> bool:

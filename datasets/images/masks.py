@@ -12,13 +12,18 @@ _MASK_WORDS = frozenset(
     {"mask", "masks", "seg", "segmentation", "segmentations", "anno", "annotation", "annotations"}
     | {"gt", "groundtruth"}
 )
+_MASK_FOLDERS = _MASK_WORDS - {"seg", "gt"}  # these two also abbreviate kinds of cell and tumour
 _SEPARATOR = re.compile(r"[-_. ]")
 
 
 def named_masks(paths: Sequence[Path]) -> set[Path]:
-    """Files named as another one is, with a word such as "mask" added. They need not be opened."""
-    stems = {path.stem for path in paths}
-    return {
+    """Files named as an image is, with a word such as "mask" added or in a folder so called.
+
+    They need not be opened.
+    """
+    in_folders = {x for x in paths if _MASK_FOLDERS.intersection(map(str.lower, x.parent.parts))}
+    stems = {path.stem for path in paths if path not in in_folders}
+    return {path for path in in_folders if path.stem in stems} | {
         path
         for path in paths
         if any(stem in stems and _MASK_WORDS & words_in(added) for stem, added in _cuts(path.stem))

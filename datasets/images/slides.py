@@ -68,10 +68,13 @@ def companions(slide_files: Sequence[Path], files: Sequence[Path]) -> set[Path]:
                 parts.update(path.parent / line.partition("=")[2].strip() for line in lines)
             elif is_dicom(path):  # each level is a file, and any of them opens the whole slide
                 with _open(path) as slide:
-                    uid = path.parent, slide.properties["dicom.SeriesInstanceUID"]
+                    uid = path.parent, slide.properties.get("dicom.SeriesInstanceUID", path.name)
                 if uid in series:
                     parts.add(path)
                 series.add(uid)
+    # Trestle keeps the levels of NAME.tif in NAME.tif-1b and so on.
+    names = set(map(str, slide_files))
+    parts.update(file for file in files if str(file).rpartition("-")[0] in names)
     return {file for file in files if file in parts or file.parent in data_folders}
 
 
@@ -99,6 +102,11 @@ class Slide:
         """Microns per pixel as the file states them."""
         with reading(self.path), _open(self.path) as slide:
             return _stated_mpp(slide)
+
+    def patient_id(self) -> str:
+        """The patient in a DICOM slide's header, or ""."""
+        with reading(self.path), _open(self.path) as slide:
+            return slide.properties.get("dicom.PatientID", "").strip()
 
     def tiles(self) -> Iterator[bytes]:
         return (tile.image for tile in self.located_tiles())

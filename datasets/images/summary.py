@@ -25,11 +25,12 @@ class Summary(NamedTuple):
 
 def summarise(image: Image.Image) -> Summary:
     """The summary of 8-bit grey or RGB pixels."""
-    digest = hashlib.sha256((image if image.mode == "RGB" else image.convert("RGB")).tobytes())
+    rgb = (image if image.mode == "RGB" else image.convert("RGB")).tobytes()
+    digest = hashlib.sha256(rgb)
     digest.update(repr(image.size).encode())
     grey = image if image.mode == "L" else image.convert("L")
     thumbnail = grey.resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR, reducing_gap=3)
-    blank = image.getcolors(1) is not None
+    blank = rgb.startswith(memoryview(rgb)[3:])  # each pixel equals the one before it
     return Summary(digest.hexdigest(), image.size, np.asarray(thumbnail), blank, _mask_like(grey))
 
 

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import tifffile
 from image_tools import encoded, noise, pixels_of, wide_png
 from PIL import Image
 from pydicom import Dataset, uid
+from pydicom.data import get_testdata_file
 from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
 from oncozoo.datasets import InputError
@@ -137,6 +139,17 @@ def test_compressed_dicom_gives_the_same_pixels(tmp_path, syntax):
     header.save_as(tmp_path / "packed.dcm")
     packed, plain = read_images(tmp_path).pictures
     assert packed.digest() == plain.digest()
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("SC_rgb_jpeg_gdcm.dcm", (100, 100)), ("JPGExtended.dcm", (256, 1024))],
+    ids=["JPEG Lossless", "12-bit JPEG"],
+)
+def test_the_dicom_extra_decodes_what_pillow_cannot(name, size):
+    image = DicomFile(Path(get_testdata_file(name, download=False))).image()
+    assert image.size == size
+    assert np.ptp(image) == 255
 
 
 def test_several_frames_are_refused(tmp_path):

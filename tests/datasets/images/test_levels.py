@@ -33,6 +33,8 @@ def tree(root, folders):
         (product(["siteA", "siteB"], SIX), 1, None),
         (product(["hospital_1", "hospital_2", "hospital_3"], TUMOURS), 1, None),
         (product(["lyon", "oslo"], ["grade1", "grade2", "grade3"]), 1, None),
+        (product(TUMOURS, (f"biopsy{number}" for number in range(13))), 0, 1),
+        (product(["p16_negative", "p16_positive"]), 0, None),
         (product("012"), 0, None),
         (product(f"class{number}" for number in range(100, 115)), 0, None),
         (product(["case", "control"]), 0, None),

@@ -38,6 +38,12 @@ def test_masks_are_left_out_and_counted(tmp_path, image, masks):
     assert images.notes[1].startswith(f"Left out {6 * len(masks)} masks: ")
 
 
+def test_a_folder_called_masks_needs_no_flat_pixels(tmp_path):
+    for seed, name in enumerate(["no/1.png", "yes/2.png", "Masks/1.jpg", "Masks/2.jpg"]):
+        write(tmp_path / name, noise(8, 8, seed=seed))
+    assert read_images(tmp_path).labels == ("no", "yes")
+
+
 def test_samples_that_resemble_masks_stay(tmp_path):
     for number in range(4):
         write(tmp_path / f"band/{number}.png", tissue(seed=number))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 from image_tools import pixels_of, tissue, write, write_slide
+from pydicom import Dataset, uid
 
 from oncozoo.datasets import InputError
 from oncozoo.datasets.images import ImageFile, Slide, is_image_source, read_images
@@ -78,3 +79,24 @@ def test_a_slide_s_companion_files_are_no_samples(tmp_path):
     pictures, notes = find_pictures(list(visible_files(tmp_path)), 0.5, 448)
     assert [picture.name for picture in pictures] == ["a.vms", "b.mrxs", "field.jpg"]
     assert notes == ["Read 4 files as parts of slides."]
+
+
+def write_dicom_level(path, pixels, kind):
+    header = Dataset()
+    header.SOPClassUID = "1.2.840.10008.5.1.4.1.1.77.1.6"
+    header.set_pixel_data(pixels, "RGB", 8)
+    header.ImageType = ["ORIGINAL" if kind == "NONE" else "DERIVED", "PRIMARY", "VOLUME", kind]
+    header.SeriesInstanceUID, header.PatientID = "1.2.3", "p7"
+    header.TotalPixelMatrixRows, header.TotalPixelMatrixColumns = pixels.shape[:2]
+    header.NumberOfFrames, header.DimensionOrganizationType = 1, "TILED_FULL"
+    header.ensure_file_meta()
+    header.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    header.save_as(path, enforce_file_format=True)
+
+
+def test_the_levels_of_a_dicom_slide_are_one_sample(tmp_path):
+    write_dicom_level(tmp_path / "a.dcm", TISSUE, "NONE")
+    write_dicom_level(tmp_path / "b.dcm", TISSUE[::2, ::2], "RESAMPLED")
+    folder = read_images(tmp_path, tile=64)
+    assert (folder.ids, folder.patients) == (("a",), ("p7",))
+    assert len(list(folder.pictures[0].tiles())) == 4
