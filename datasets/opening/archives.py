@@ -1,5 +1,7 @@
 """Zip and tar archives, unpacked inside their folder and inside the limits."""
 
+import atexit
+import shutil
 import tarfile
 import tempfile
 import zipfile
@@ -20,10 +22,13 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError
 def is_archive(path: Path) -> bool:
     """Whether a file is a zip or tar archive. A workbook is zipped too, but is not one."""
     start = signature(path)
-    if start.startswith(ZIP_SIGNATURE) and zipfile.is_zipfile(path):
+    if not start.startswith(ZIP_SIGNATURE):
+        return start[257:262] == b"ustar"
+    try:
         with zipfile.ZipFile(path) as archive:
             return _WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
-    return start[257:262] == b"ustar"
+    except _DAMAGE:
+        return False  # it may be either, and the reader of workbooks says so
 
 
 def unpacked(archive: Path) -> Path:
@@ -46,19 +51,20 @@ def unpacked(archive: Path) -> Path:
         'stained with H&E'
     """
     status = archive.stat()
-    return Path(_unpacked(archive.resolve(), (status.st_mtime_ns, status.st_size)).name)
+    return _unpacked(archive.resolve(), (status.st_mtime_ns, status.st_size))
 
 
 @cache
-def _unpacked(archive: Path, version: tuple[int, int]) -> tempfile.TemporaryDirectory[str]:
-    """The cache keeps the folder alive. `version` makes a rewritten archive a new entry."""
-    folder = tempfile.TemporaryDirectory(prefix="oncozoo-", ignore_cleanup_errors=True)
+def _unpacked(archive: Path, version: tuple[int, int]) -> Path:
+    """`version` makes a rewritten archive a new entry."""
+    folder = tempfile.mkdtemp(prefix="oncozoo-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     try:
-        _extract(archive, folder.name)
+        _extract(archive, folder)
     except BaseException:
-        folder.cleanup()
+        shutil.rmtree(folder, ignore_errors=True)
         raise
-    return folder
+    return Path(folder)
 
 
 def _extract(archive: Path, folder: str) -> None:

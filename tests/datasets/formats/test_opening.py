@@ -104,6 +104,12 @@ def test_a_table_in_an_archive(write, pack):
     assert "skipped 1 other file: README.txt" in grid.notes
 
 
+def test_a_damaged_zip_file_is_named(write):
+    content = zipped({"t.csv": TABLE})
+    with pytest.raises(InputError, match="nor a whole zip archive"):
+        lone(write("a.zip", content.replace(b"PK\x01\x02", b"lost")))
+
+
 def test_several_tables_are_modalities_or_picked_by_name(write):
     path = write("a.zip", zipped({"rna.csv": "sample,g\na,1\n", "labels.csv": "sample,y\na,x\n"}))
     assert list(read_tables(path, NOTHING)) == ["labels", "rna"]
