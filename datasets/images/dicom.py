@@ -24,12 +24,16 @@ def decode(path: Path) -> Image.Image:
     """8-bit grey or RGB pixels."""
     header = _read(path)
     from pydicom.pixels import apply_color_lut, apply_modality_lut
+    from pydicom.uid import JPEGBaseline8Bit
 
     if "Rows" not in header:
         raise ValueError("it holds no pixels")
     if int(header.get("NumberOfFrames") or 1) > 1:
         raise ValueError(f"it holds {header.NumberOfFrames} frames; save each frame as a file")
     check_size(header.Columns, header.Rows)
+    if header.file_meta.get("TransferSyntaxUID") == JPEGBaseline8Bit:
+        # Decoders differ by a shade or two, and Pillow's gives the pixels of a JPEG file.
+        header.pixel_array_options(decoding_plugin="pillow")
     values = header.pixel_array
     if header.PhotometricInterpretation == "PALETTE COLOR":
         values = apply_color_lut(values, header)[..., :3]

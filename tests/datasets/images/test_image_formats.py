@@ -8,7 +8,7 @@ from image_tools import encoded, noise, pixels_of, wide_png
 from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.data import get_testdata_file
-from pydicom.pixels import apply_modality_lut, apply_voi_lut
+from pydicom.pixels import apply_modality_lut, apply_voi_lut, pixel_array
 
 from oncozoo.datasets import InputError
 from oncozoo.datasets.images import DicomFile, Encoded, is_image_source, pixels, read_images
@@ -150,6 +150,12 @@ def test_the_dicom_extra_decodes_what_pillow_cannot(name, size):
     image = DicomFile(Path(get_testdata_file(name, download=False))).image()
     assert image.size == size
     assert np.ptp(image) == 255
+
+
+def test_ordinary_jpeg_in_dicom_gives_the_pixels_of_pillow():
+    path = Path(get_testdata_file("SC_rgb_jpeg_lossy_gdcm.dcm", download=False))
+    expected = pixel_array(path, decoding_plugin="pillow")
+    np.testing.assert_array_equal(DicomFile(path).image(), expected)
 
 
 def test_several_frames_are_refused(tmp_path):
