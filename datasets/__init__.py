@@ -1,4 +1,9 @@
-"""Cohorts: readers, catalog, splits and tf.data input."""
+"""Cohorts: readers, catalog, splits and tf.data input.
+
+A source passes through these folders in order, and each imports only those before it: opening,
+formats, images, roles, joining, labelling, audit. `assembly` calls them in turn, `catalog` builds
+public cohorts with it, and `reading` holds the two functions that users call.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,8 +15,7 @@ from oncozoo.datasets.splits import check_folds, folds
 
 if TYPE_CHECKING:
     from oncozoo.datasets.catalog import CATALOG, load
-    from oncozoo.datasets.inputs import read_inputs
-    from oncozoo.datasets.reading import read
+    from oncozoo.datasets.reading import read, read_inputs
 
 __all__ = [
     "CATALOG",
@@ -27,7 +31,7 @@ __all__ = [
 ]
 
 # These need pandas and Arrow, so they load on first use.
-_LATER = {"CATALOG": "catalog", "load": "catalog", "read": "reading", "read_inputs": "inputs"}
+_LATER = {"CATALOG": "catalog", "load": "catalog", "read": "reading", "read_inputs": "reading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -22,12 +22,20 @@ class Cohort:
     modalities: Mapping[str, Table | Images]
     samples: np.ndarray  # str objects, unique
     groups: np.ndarray  # str objects: each sample's patient
-    labels: np.ndarray  # indices into classes; -1 in a cohort read for prediction
-    classes: tuple[str, ...]  # of two classes, the second is the positive one
+    labels: np.ndarray  # indices into classes, or measured values; -1 if read for prediction
+    classes: tuple[str, ...]  # of two, the second is the positive one, or the event
     name: str = ""
-    notes: tuple[str, ...] = ()  # what was read, and what was left out and why
+    notes: tuple[str, ...] = ()  # how the sources were read, and what the audit found
     citation: str = ""
     terms: str = ""
+    time: np.ndarray | None = None  # for survival: years until the event or censoring
+    years: float | None = None  # for survival: the horizon that the user asked about
+
+    @property
+    def outcome(self) -> Literal["classes", "quantity", "survival"]:
+        if self.time is not None:
+            return "survival"
+        return "quantity" if self.labels.dtype.kind == "f" and not self.classes else "classes"
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -36,23 +44,36 @@ class Cohort:
         return "\n".join([f"Cohort {self.name}".strip(), *(f"  {x}" for x in self.describe())])
 
     def describe(self) -> tuple[str, ...]:
-        """Lines on the samples, classes and modalities."""
+        """Lines on the samples, labels and modalities."""
         patients = counted(len(set(self.groups)), "patient")
-        lines = [f"{counted(len(self), 'sample')} from {patients}."]
-        if self.classes:
-            sizes = np.bincount(self.labels[self.labels >= 0], minlength=len(self.classes))
-            each = ", ".join(f"{c} ({n:,})" for c, n in zip(self.classes, sizes, strict=True))
-            positive = f" The positive class is {self.classes[1]}." if len(sizes) == 2 else ""
-            lines.append(f"Classes: {each}.{positive}")
+        lines = [f"{counted(len(self), 'sample')} from {patients}.", *self._describe_labels()]
         for name, data in self.modalities.items():
             absent = int((~data.present).sum())
             lacking = f"; absent for {counted(absent, 'sample')}" if absent else ""
             lines.append(f"{name}: {data!r}{lacking}.")
         return tuple(lines)
 
+    def _describe_labels(self) -> list[str]:
+        if self.time is not None:
+            events = int(self.labels.sum())
+            return [
+                f"Survival: {counted(events, 'event')} and {len(self) - events:,} censored. "
+                f"Times reach {self.time.max():.3g} years, with a median of "
+                f"{np.median(self.time):.3g}."
+            ]
+        if self.outcome == "quantity":
+            low, median, high = np.quantile(self.labels, [0, 0.5, 1])
+            return [f"A quantity from {low:.4g} to {high:.4g}, with a median of {median:.4g}."]
+        if not self.classes:
+            return []
+        sizes = np.bincount(self.labels[self.labels >= 0], minlength=len(self.classes))
+        each = ", ".join(f"{c} ({n:,})" for c, n in zip(self.classes, sizes, strict=True))
+        positive = f" The positive class is {self.classes[1]}." if len(sizes) == 2 else ""
+        return [f"Classes: {each}.{positive}"]
+
     def summary(self) -> str:
-        """What was read, and what was left out and why."""
-        return "\n".join(self.notes or self.describe())
+        """What was read, what was left out and why, and which samples share a fold."""
+        return "\n".join([*self.describe(), *self.notes])
 
     def to_dataset(
         self, batch_size: int, shuffle: bool = False, seed: int = 0
@@ -60,32 +81,28 @@ class Cohort:
         """Batches of (inputs by modality, label).
 
         A table is float32, with its text columns under "<modality>_text". Images are a ragged
-        tensor of encoded bytes, one row of tiles per sample.
+        tensor of encoded bytes, one row of tiles per sample. For survival, the label is a dict of
+        "event" and "time".
         """
         from oncozoo.datasets.tfdata import to_dataset
 
-        return to_dataset(self, batch_size, shuffle, seed)
+        return to_dataset(self.modalities, self.labels, self.time, batch_size, shuffle, seed)
 
     def take(self, index: np.ndarray) -> Self:
         """The samples at these positions."""
-        cohort = replace(
+        return replace(
             self,
             modalities={name: data.take(index) for name, data in self.modalities.items()},
             samples=self.samples[index],
             groups=self.groups[index],
             labels=self.labels[index],
+            time=None if self.time is None else self.time[index],
         )
-        counts = self.describe() if self.notes else ()
-        rest = [note for note in self.notes if note not in counts]
-        return replace(cohort, notes=(*(cohort.describe() if self.notes else ()), *rest))
 
     def only(self, modality: str) -> Self:
         """One modality, and the samples that have it."""
         data = self.modalities[modality]
-        cohort = replace(self, modalities={modality: data}).take(np.flatnonzero(data.present))
-        others = tuple(f"{name}:" for name in self.modalities if name != modality)
-        rest = [x for x in self.notes if x not in self.describe() and not x.startswith(others)]
-        return replace(cohort, notes=(*cohort.describe(), *rest))
+        return replace(self, modalities={modality: data}).take(np.flatnonzero(data.present))
 
     def digest(self) -> str:
         """A hash of all that a fit can learn from."""
@@ -93,5 +110,6 @@ class Cohort:
             {name: data.digest() for name, data in self.modalities.items()},
             *(column.tolist() for column in (self.samples, self.groups, self.labels)),
             self.classes,
+            *([] if self.time is None else [self.time.tolist(), self.years]),
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

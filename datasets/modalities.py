@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
@@ -38,6 +38,17 @@ class Table:
 
     def take(self, index: np.ndarray) -> Self:
         return replace(self, values=self.values[index], text=self.text[index])
+
+    def without(self, titles: Collection[str]) -> Self:
+        """The table less these features."""
+        numbers = [j for j, title in enumerate(self.features) if title not in titles]
+        texts = [j for j, title in enumerate(self.text_features) if title not in titles]
+        return type(self)(
+            self.values if len(numbers) == len(self.features) else self.values.take(numbers, 1),
+            tuple(self.features[j] for j in numbers),
+            self.text[:, texts],
+            tuple(self.text_features[j] for j in texts),
+        )
 
     def digest(self) -> str:
         digest = hashlib.sha256(np.ascontiguousarray(self.values).data)

@@ -1,4 +1,4 @@
-"""What a column's name says about it. Patterns apply to `keys`, and never to a gene symbol."""
+"""Names of columns and samples, in forms that can be compared. Patterns apply to `keys`."""
 
 from collections.abc import Iterable
 
@@ -6,20 +6,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_ID = r"_?(id|ids|identifier|barcode|number|no|code|name|submitter_id)"
+_ID = r"_?(id|ids|identifier|barcode|number|num|nr|no|code|name|submitter_id)"
 SAMPLE = (
     rf"(bcr_|tumou?r_)?(sample|specimen|aliquot)s?({_ID})?|geo_accession|barcode"
     rf"|(image|img|file)(_?(path|file)|{_ID})?"
 )
 PATIENT = (
-    rf"(bcr_|cases_)?(patient|case|subject|participant|individual|donor|person){_ID}"
-    r"|patient|case|subject|participant|individual|donor|(pat|pt)_?id|pid|mrn|usubjid|submitter_id"
+    rf"(bcr_|cases_)?(patient|case|subject|participant|individual|donor|person)({_ID})?"
+    rf"|(pat|pt|subj|usubj){_ID}|pid|mrn|submitter_id"
 )
 ROW_NUMBER = r"|unnamed_\d+|index|row|row_?names?"
 ANY_ID = r"id|name|identifier|accession"
 IDENTIFIER = (
     rf"{SAMPLE}|{PATIENT}|{ROW_NUMBER}|{ANY_ID}|.*_(id|identifier|barcode|file_name)|.*uuid"
-    r"|genomic_id_.*|integration|slide|(first|last|full|sur)_?name"
+    r"|slide|(first|last|full|sur)_?name"
 )
 FEATURE_AXIS = (
     r"(hugo_|hgnc_|entrez_|ensembl_)?(gene|probe|probe_?set|feature|symbol|transcript|protein"
@@ -29,27 +29,6 @@ ANNOTATION = (
     rf"{FEATURE_AXIS}|(gene_)?(description|title|type|biotype)|name|cytoband|locus_id"
     r"|chr|chrom|chromosome|start|end|strand|length"
 )
-
-_ENDPOINT = r"os|dss|dfs|dfi|pfs|pfi|rfs|dmfs|drfs|bcss|ttp"
-_MEASURE = r"months?|mos?|days?|years?|yrs?|time|status|event|ind|unit|cens[a-z]*"
-_WORDS = (
-    r"surv|survival|survived|vital|death|dead|died|deceased|alive|follow_?up|last_contact"
-    r"|last_known|censor(ed|ship|ing)?|recur(red|rence)?|relapsed?|progress(ed|ion)"
-    r"|disease_free|time_to|new_tumou?r_event|new_neoplasm|outcome|tumor_status|cancer_status"
-    r"|clinical_benefit|(best|overall|treatment|disease)_response|additional_surgery"
-    r"|additional_(pharmaceutical|radiation)_therapy"
-)
-# EFS is also a gene, so it counts only with a measure after it.
-OUTCOME = (
-    rf"([te]_)?({_ENDPOINT})|({_ENDPOINT}|efs|fu)_?({_MEASURE})(_.*)?|({_MEASURE})_({_ENDPOINT})"
-    rf"|(.*_)?({_WORDS})(_.*)?|(overall)?(surv|survival|vital)({_MEASURE})?|daysto(death|last.*)"
-    r"|time|status|event|cens|fustat|response|recist"
-)
-BOOKKEEPING = (
-    r"form_completion_date|(created|updated)_datetime|informed_consent_verified|days_to_collection"
-    r"|tissue_source_site|vial_number|train|split|fold"
-)
-STAGING = r"(.*_)?(stage|tnm)(_.*)?|(.*_)?(pathologic|clinical|path|clin|ajcc)_[tnm]|[pc][tnm]"
 
 
 def keys(names: Iterable[str]) -> list[str]:
@@ -65,10 +44,37 @@ def key(name: str) -> str:
     return keys([name])[0]
 
 
+def id_keys(ids: Iterable[str]) -> list[str]:
+    """IDs as `keys` gives them, with letters and digits set apart: "S001" and "s 001" are one."""
+    # A column of whole numbers with a gap is saved as 7.0.
+    text = pc.replace_substring_regex(pa.array(list(ids), pa.string()), r"^(\d+)\.0$", r"\1")
+    text = pa.array(keys(text.to_pylist()), pa.string())
+    text = pc.replace_substring_regex(text, r"(\pL)(\d)", r"\1_\2")
+    return pc.replace_substring_regex(text, r"(\d)(\pL)", r"\1_\2").to_pylist()
+
+
+def phrases(names: Iterable[str]) -> list[str]:
+    """Names as their words joined by "_": "TimeToRecurrence" has three, and the gene "OS9" one."""
+    text = pa.array(list(names), pa.string())
+    for word_start in (r"(\p{Ll})(\p{Lu})", r"(\p{Lu}|\d)(\p{Lu}\p{Ll}{2})"):
+        text = pc.replace_substring_regex(text, word_start, r"\1_\2")
+    text = pc.replace_substring_regex(pc.utf8_lower(text), r"[^\pL\pN]+", "_")
+    return pc.utf8_trim(text, "_").to_pylist()
+
+
+def words(name: str) -> list[str]:
+    return [word for word in phrases([name])[0].split("_") if word]
+
+
+def strings(items: object) -> np.ndarray:
+    """An array of Python strings, which unlike NumPy's own have no fixed length."""
+    return np.array(items, object)
+
+
 def matches(texts: Iterable[str], pattern: str) -> np.ndarray:
     """Which texts fit the pattern from end to end."""
-    found = pc.match_substring_regex(pa.array(list(texts), pa.string()), f"^({pattern})$")
-    return found.to_numpy(zero_copy_only=False)
+    fitting = pc.match_substring_regex(pa.array(list(texts), pa.string()), f"^({pattern})$")
+    return fitting.to_numpy(zero_copy_only=False)
 
 
 def unique(names: Iterable[str]) -> list[str]:

@@ -5,6 +5,15 @@ import numpy as np
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 
+QUANTILES = 5  # ranges of a measured label that are spread evenly over the folds
+
+
+def strata(labels: np.ndarray) -> np.ndarray:
+    """What folds are balanced by: the class or status, or the quantile of a measured label."""
+    if labels.dtype.kind != "f" or len(np.unique(labels)) <= QUANTILES:
+        return labels
+    return np.searchsorted(np.quantile(labels, np.arange(1, QUANTILES) / QUANTILES), labels)
+
 
 def folds(
     labels: np.ndarray, groups: np.ndarray, k: int, seed: int
@@ -14,7 +23,7 @@ def folds(
     Each class is spread as evenly as whole patients allow. A class with fewer than `k` patients
     is absent from some test sets.
     """
-    _, label = np.unique(np.asarray(labels), return_inverse=True)
+    _, label = np.unique(strata(np.asarray(labels)), return_inverse=True)
     _, group = np.unique(np.asarray(groups), return_inverse=True)
     patients = int(group.max(initial=-1)) + 1
     if not 2 <= k <= patients:
@@ -37,21 +46,28 @@ def folds(
         for patient in order[np.argsort(-counts.sum(axis=1)[order], kind="stable")]:
             fold[patient] = np.lexsort((held.sum(axis=1), held @ weights[patient]))[0]
             held[fold[patient]] += counts[patient]
-    own = fold[group]
-    return [(np.flatnonzero(own != i), np.flatnonzero(own == i)) for i in range(k)]
+    sample_fold = fold[group]
+    return [(np.flatnonzero(sample_fold != i), np.flatnonzero(sample_fold == i)) for i in range(k)]
 
 
 def check_folds(cohort: Cohort, k: int) -> None:
-    """Raise InputError unless every class has a patient for each of `k` folds."""
+    """Raise InputError unless each of `k` folds can have a patient of every class, or an event."""
     where = cohort.name or "The cohort"
     if k < 2:
         raise InputError(f"--folds is {k}. Use at least 2.")
+    if cohort.outcome != "classes":
+        informative = cohort.groups if cohort.time is None else cohort.groups[cohort.labels == 1]
+        if (count := len(set(informative))) < k:
+            who = "patients" if cohort.time is None else "patients with an event"
+            fewer = f"Use --folds {count}, or add" if count >= 2 else "Add"
+            raise InputError(f"{where} has {count} {who}, too few for {k} folds. {fewer} patients.")
+        return
     patients = {
         name: len(set(cohort.groups[cohort.labels == i])) for i, name in enumerate(cohort.classes)
     }
-    found = [name for name, count in patients.items() if count]
-    if len(found) < 2:
-        has = f"only one class, {found[0]!r}" if found else "no labels"
+    present = [name for name, count in patients.items() if count]
+    if len(present) < 2:
+        has = f"only one class, {present[0]!r}" if present else "no labels"
         raise InputError(f"{where} has {has}. Give --label a column with at least two classes.")
     rarest = min(patients, key=patients.__getitem__)
     if (count := patients[rarest]) < k:

@@ -1,11 +1,11 @@
 """A cohort as a tf.data.Dataset."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.modalities import Images, Table
 
 
@@ -13,10 +13,10 @@ def tiles_of(images: Images, sample: int) -> list[bytes]:
     return [tile for picture in images.pictures[sample] for tile in picture.tiles()]
 
 
-def columns(cohort: Cohort) -> dict[str, np.ndarray]:
+def columns(modalities: Mapping[str, Table | Images]) -> dict[str, np.ndarray]:
     """The tables' arrays under their input names."""
     arrays = {}
-    for name, data in cohort.modalities.items():
+    for name, data in modalities.items():
         if isinstance(data, Table):
             if data.features:
                 arrays[name] = data.values
@@ -25,10 +25,19 @@ def columns(cohort: Cohort) -> dict[str, np.ndarray]:
     return arrays
 
 
-def to_dataset(cohort: Cohort, batch_size: int, shuffle: bool, seed: int) -> tf.data.Dataset:
+def to_dataset(
+    modalities: Mapping[str, Table | Images],
+    labels: np.ndarray,
+    time: np.ndarray | None,
+    batch_size: int,
+    shuffle: bool,
+    seed: int,
+) -> tf.data.Dataset:
     """Shuffle and batch positions, then gather each batch at once."""
-    tensors = {name: tf.constant(array) for name, array in columns(cohort).items()}
-    labels = tf.constant(cohort.labels, tf.int32)
+    tensors = {name: tf.constant(array) for name, array in columns(modalities).items()}
+    targets = tf.constant(labels, tf.float32 if labels.dtype.kind == "f" else tf.int32)
+    if time is not None:
+        targets = {"event": targets, "time": tf.constant(time, tf.float32)}
 
     def encoded(images: Images, index: tf.Tensor) -> tf.RaggedTensor:
         def load(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -41,15 +50,15 @@ def to_dataset(cohort: Cohort, batch_size: int, shuffle: bool, seed: int) -> tf.
             tf.ensure_shape(flat, [None]), tf.ensure_shape(lengths, [None])
         )
 
-    def gather(index: tf.Tensor) -> tuple[dict[str, Any], tf.Tensor]:
+    def gather(index: tf.Tensor) -> tuple[dict[str, Any], Any]:
         inputs = {name: tf.gather(tensor, index) for name, tensor in tensors.items()}
-        for name, data in cohort.modalities.items():
+        for name, data in modalities.items():
             if isinstance(data, Images):
                 inputs[name] = encoded(data, index)
-        return inputs, tf.gather(labels, index)
+        return inputs, tf.nest.map_structure(lambda values: tf.gather(values, index), targets)
 
-    positions = tf.data.Dataset.range(len(cohort))
+    positions = tf.data.Dataset.range(len(labels))
     if shuffle:
-        positions = positions.shuffle(len(cohort), seed=seed)
+        positions = positions.shuffle(len(labels), seed=seed)
     batches = positions.batch(batch_size).map(gather, num_parallel_calls=tf.data.AUTOTUNE)
     return batches.prefetch(tf.data.AUTOTUNE)

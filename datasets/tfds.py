@@ -37,7 +37,7 @@ class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
             "group": tfds.features.Text(),
             "label": tfds.features.ClassLabel(names=self.cohort.classes),
         }
-        for name, array in columns(self.cohort).items():
+        for name, array in columns(self.cohort.modalities).items():
             dtype = np.str_ if array.dtype == object else np.float32
             features[name] = tfds.features.Tensor(shape=array.shape[1:], dtype=dtype)
         metadata = tfds.core.MetadataDict()
@@ -67,7 +67,7 @@ class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
         return {"train": self._generate_examples()}
 
     def _generate_examples(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        cohort, arrays = self.cohort, columns(self.cohort)
+        cohort, arrays = self.cohort, columns(self.cohort.modalities)
         for i, sample in enumerate(cohort.samples):
             example = {"sample": sample, "group": cohort.groups[i], "label": int(cohort.labels[i])}
             example |= {name: array[i] for name, array in arrays.items()}

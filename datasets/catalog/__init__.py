@@ -31,5 +31,4 @@ def load(name: str) -> Cohort:
         raise InputError(f"{name!r} is not in the catalog. Choose from: {', '.join(CATALOG)}.")
     record = CATALOG[name]
     cohort = record.build({key: fetch(source) for key, source in record.sources.items()})
-    notes = tuple(dict.fromkeys([*cohort.describe(), *cohort.notes]))
-    return replace(cohort, name=name, notes=notes, citation=record.citation, terms=record.terms)
+    return replace(cohort, name=name, citation=record.citation, terms=record.terms)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oncozoo.datasets.assembly.labelled import read_sources
 from oncozoo.datasets.catalog.record import Paths
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.modalities import Table
@@ -115,16 +116,12 @@ def tcga_lusc(paths: Paths) -> Cohort:
 
 
 def prostate_singh_full(paths: Paths) -> Cohort:
-    from oncozoo.datasets.reading import read
-
-    return read(paths["table"], label="label")
+    return read_sources(paths["table"], label="label")
 
 
 def _ovarian(paths: Paths, label: str, **options: Any) -> Cohort:
-    from oncozoo.datasets.reading import read
-
     tables = {name: paths[name] for name in ("expression", "cnv")}
-    cohort = read(tables, labels=paths["labels"], label=label, **options)
+    cohort = read_sources(tables, labels=paths["labels"], label=label, **options)
     return _subset(cohort, cohort.modalities["expression"].present)
 
 
@@ -139,8 +136,6 @@ def tcga_ov_subtype(paths: Paths) -> Cohort:
 
 
 def tcga_brca_paired(paths: Paths) -> Cohort:
-    from oncozoo.datasets.reading import read
-
     omics = pd.read_csv(paths["omics"], index_col="case_id", low_memory=False)
     omics = omics[~omics.index.duplicated()]  # there is one equal row for each slide
     data: dict[str, Any] = {
@@ -148,5 +143,5 @@ def tcga_brca_paired(paths: Paths) -> Cohort:
         for name, suffix in (("rna", "_rnaseq"), ("cnv", "_cnv"), ("mutation", "_mut"))
     }
     data["histology"] = paths["images"]
-    cohort = read(data, labels=omics[["oncotree_code"]], classes=("IDC", "ILC"))
+    cohort = read_sources(data, labels=omics[["oncotree_code"]], classes=("IDC", "ILC"))
     return _subset(cohort, cohort.modalities["histology"].present)

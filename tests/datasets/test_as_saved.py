@@ -150,8 +150,8 @@ def test_a_saved_row_index_is_neither_a_gene_nor_a_sample(tmp_path):
 
 def test_a_quoted_line_break_may_cross_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(opening, "BLOCK", 16)
-    rows = "".join(f's{i},{i % 2},{i},"line one\nline {i % 3}"\n' for i in range(30))
+    rows = "".join(f's{i},{i % 2},{i}.5,"line one\nline {i % 3}"\n' for i in range(30))
     (tmp_path / "t.csv").write_text("id,y,a,note\n" + rows)
     table = read(tmp_path / "t.csv", label="y").modalities["table"]
-    assert table.values[:, 0].tolist() == list(range(30))
+    assert table.values[:, 0].tolist() == [i + 0.5 for i in range(30)]
     assert table.text[29, 0] == "line one\nline 2"

@@ -135,8 +135,8 @@ def test_real_metabric(shared):
     assert value(cohort, "MB-0002", "AGE_AT_DIAGNOSIS") == np.float32(43.19)
     # MDNNMD's 491 short survivors are these 427 deaths and 64 censored patients.
     cohort = read(study, label="OS_STATUS", time="OS_MONTHS", years=5)
-    assert list(np.bincount(cohort.labels)) == [1489, 427]
-    assert "Left out 64 samples censored before 5 years." in cohort.notes
+    assert list(np.bincount(cohort.labels[cohort.time <= 5])) == [64, 427]
+    assert (cohort.time > 5).sum() == 1489
     assert value(cohort, "MB-0000", "TUMOR_SIZE") == 22
 
 

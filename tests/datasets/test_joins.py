@@ -137,3 +137,80 @@ def test_identical_images_share_a_group(tmp_path):
     pictures(tmp_path, "no/a.png", "no/b.png", "yes/c.png", "yes/d.png")
     (tmp_path / "no/z.png").write_bytes((tmp_path / "no/a.png").read_bytes())
     assert list(read(tmp_path).groups) == list("abacd")
+
+
+def saved_apart(folder, title, ids, index):
+    """A table and its labels in different orders. The label is 1 where g is above 20."""
+    data = pd.DataFrame({title: ids, "g": np.arange(40) + 0.5})
+    labels = pd.DataFrame({title: ids, "y": (data.g > 20).astype(int)})
+    data.to_csv(folder / "data.csv", index=index)
+    shuffled = labels.sample(frac=1, random_state=0).reset_index(drop=True)
+    shuffled.to_csv(folder / "labels.csv", index=index)
+    return folder / "data.csv", folder / "labels.csv"
+
+
+def is_labelled_right(cohort):
+    table = cohort.modalities["table"]
+    return table.features == ("g",) and (cohort.labels == (table.values[:, 0] > 20)).all()
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("title", ["sample", "Probennummer"])
+@pytest.mark.parametrize(
+    "ids", [[f"s{i}" for i in range(40)], range(1, 41), range(900_000_001, 900_000_281, 7)]
+)
+def test_tables_join_on_the_column_whose_values_match(tmp_path, index, title, ids):
+    data, labels = saved_apart(tmp_path, title, list(ids), index)
+    assert is_labelled_right(read(data, labels=labels))
+
+
+def test_row_numbers_in_another_order_are_asked_about(tmp_path):
+    frame = pd.DataFrame({"g": np.arange(40) + 0.5})
+    frame.to_csv(tmp_path / "data.csv")
+    (frame.g > 20).rename("y").sample(frac=1, random_state=0).to_csv(tmp_path / "labels.csv")
+    with pytest.raises(InputError, match="--ids 'Unnamed: 0'"):
+        read(tmp_path / "data.csv", labels=tmp_path / "labels.csv")
+    assert is_labelled_right(
+        read(tmp_path / "data.csv", labels=tmp_path / "labels.csv", ids="Unnamed: 0")
+    )
+
+
+def test_a_split_frame_and_its_labels_join_by_their_index():
+    frame = pd.DataFrame({"g": np.arange(100) + 0.5}).sample(40, random_state=0)
+    assert is_labelled_right(read(frame, labels=(frame.g > 20).rename("y")))
+
+
+def test_two_joins_that_disagree_are_asked_about():
+    first, second = [f"a{i}" for i in range(40)], [f"b{i}" for i in range(40)]
+    data = pd.DataFrame({"old": first, "new": second, "g": np.arange(40) + 0.5})
+    labels = pd.DataFrame({"old": first[::-1], "new": second, "y": data.g > 20})
+    with pytest.raises(InputError, match="--ids old or with --ids new"):
+        read(data, labels=labels, label="y")
+    assert is_labelled_right(read(data, labels=labels, label="y", ids="new"))
+
+
+def test_a_labels_file_links_tables_that_use_different_names():
+    labels = pd.DataFrame({"rna": list("abcd"), "array": list("tuvw"), "y": [0, 0, 1, 1]})
+    cohort = read(
+        {"rna": table(list("abcd")), "cnv": table(list("wvut"))}, labels=labels, label="y"
+    )
+    assert by_sample(cohort, "cnv") == {"a": 3.5, "b": 2.5, "c": 1.5, "d": 0.5}
+
+
+def test_labels_by_patient_reach_samples_through_a_column_of_any_name():
+    data = table([f"s{i}" for i in range(8)], origin=list("kkllmmnn"))
+    cohort = read(data, labels=pd.DataFrame({"origin": list("nmlk"), "y": [1, 1, 0, 0]}))
+    assert (list(cohort.labels), list(cohort.groups)) == ([0] * 4 + [1] * 4, list("kkllmmnn"))
+
+
+def test_blanks_in_ids_do_not_part_a_sample():
+    data = {"a": table(["S001", "S002"], y=[0, 1]), "b": table(["S 002", "S 001"])}
+    assert by_sample(read(data, label="y"), "b") == {"S001": 1.5, "S002": 0.5}
+
+
+def test_the_users_own_folder_outranks_the_catalog(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pictures(tmp_path / "glas", "no/a.png", "no/b.png", "yes/c.png", "yes/d.png")
+    assert list(read("glas").samples) == list("abcd")
+    (tmp_path / "wdbc").mkdir()
+    assert len(read("wdbc")) == 569

@@ -1,9 +1,11 @@
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from oncozoo.datasets import InputError, read
-from oncozoo.datasets.labels import ordered
+from oncozoo.datasets.labelling.classes import ordered
 
 
 @pytest.mark.parametrize(
@@ -18,6 +20,13 @@ from oncozoo.datasets.labels import ordered
         ("ER-", "ER+"),
         ("low", "high"),
         ("B", "M"),
+        ("untreated", "treated"),
+        ("no relapse", "early relapse"),
+        ("RD", "pCR"),
+        ("nevus", "melanoma"),
+        ("NED", "DOD"),
+        ("healthy", "benign"),
+        ("-ve", "+ve"),
         ("Luminal A", "Luminal B"),
         ("type 1", "type 2"),
         ("-1", "1"),
@@ -117,9 +126,13 @@ def followed():
 def test_survival_labels(followed, dead, alive, label):
     frame = followed.assign(s=[dead] * 3 + [alive] * 3 + [dead, None])
     cohort = read(frame, label=label, time="fu_months", years=5)
-    assert dict(zip(cohort.samples, cohort.labels, strict=True)) == dict(a=1, b=1, c=0, e=0, f=0)
-    assert cohort.classes[1] == "event within 5 years"
-    assert "Left out 1 sample censored before 5 years." in cohort.notes
+    assert dict(zip(cohort.samples, cohort.labels, strict=True)) == dict(
+        a=1, b=1, c=1, d=0, e=0, f=0
+    )
+    np.testing.assert_allclose(cohort.time * 12, [10, 60, 61, 59, 60, 100])
+    assert (cohort.outcome, cohort.years) == ("survival", 5)
+    assert f"The event is {dead}; censored is {alive}." in cohort.summary()
+    assert "Left out 1 sample without a time of follow-up." in cohort.notes
     assert cohort.modalities["table"].features == ("g",)
 
 
@@ -134,4 +147,55 @@ def test_a_time_that_only_the_dead_have_is_refused(followed):
     with pytest.raises(InputError, match="censored patients have no time"):
         read(frame, label="s", time="days_to_death", years=5)
     cohort = read(frame, label="s", time="days_to_death,fu_months", years=5)
-    assert list(cohort.samples[cohort.labels == 1]) == ["a", "e"]
+    np.testing.assert_allclose(cohort.time[:3], [100 / 365.25, 5, 3000 / 365.25])
+
+
+@pytest.mark.parametrize(
+    ("event", "censored"),
+    [
+        ("Progressed", "Progression-free"),
+        ("recurrence", "recurrence-free"),
+        ("event", "event-free"),
+        ("Relapse", "No relapse"),
+        ("0:Dead", "1:Alive"),
+        ("1:Recurred/Progressed", "0:DiseaseFree"),
+        ("1:DEAD WITH TUMOR", "0:ALIVE OR DEAD TUMOR FREE"),
+    ],
+)
+def test_the_event_is_told_by_its_words(followed, event, censored):
+    cohort = read(
+        followed.dropna().assign(s=[event] * 3 + [censored] * 4), label="s", time="fu_months"
+    )
+    assert list(cohort.labels) == [1] * 3 + [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("values", "events"),
+    [
+        (["DOD", "NED"], "DOD"),
+        (["Died of disease", "Died of other causes", "Living"], "died of disease"),
+    ],
+)
+def test_a_question_about_the_event_suggests_no_value(followed, values, events):
+    frame = followed.dropna().assign(**{"it's": (values * 4)[:7]})
+    with pytest.raises(InputError) as question:
+        read(frame, label="it's", time="fu_months")
+    assert shlex.split(str(question.value).split("as in ")[1].split(";")[0]) == [
+        "--label",
+        "it's=VALUE",
+    ]
+    cohort = read(frame, label=f"it's={events}", time="fu_months")
+    assert list(cohort.labels) == [value == values[0] for value in frame["it's"]]
+
+
+def test_nat_is_a_class(frame):
+    assert read(frame.assign(y=["NAT", "tumour"] * 60), label="y").classes == ("NAT", "tumour")
+
+
+def test_a_measured_label_is_a_quantity(frame):
+    dose = np.random.default_rng(1).lognormal(size=120).round(3)
+    cohort = read(frame.assign(y=np.append(dose[:-1], np.nan), z=np.log(dose)), label="y")
+    assert (cohort.outcome, cohort.classes) == ("quantity", ())
+    np.testing.assert_allclose(cohort.labels, dose[:-1])
+    assert cohort.modalities["table"].features == ("noise", "MARKER")
+    assert read(frame, label="y", outcome="quantity").labels.tolist() == frame.y.tolist()

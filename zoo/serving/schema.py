@@ -3,7 +3,7 @@
 import keyword
 from typing import Any
 
-from oncozoo.datasets.sources import identifier
+from oncozoo.datasets.assembly.sources import identifier
 from oncozoo.storage.model import Model
 
 EXTRA = "assets.extra"

@@ -1,6 +1,5 @@
-"""Sample IDs, what they say about patients, and how rows of two sources pair up."""
+"""Who each row of a source is, and how the rows of two sources pair up."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,17 +8,8 @@ from typing import Self
 import numpy as np
 
 from oncozoo.datasets import names
-
-# Project, site, participant and, if present, the sample type: 01 to 09 are tumours.
-_TCGA = re.compile(
-    r"(?:^|[^A-Z])TCGA[-._](\w\w)[-._]([A-Z0-9]{4})(?![A-Z0-9])(?:[-._](\d\d)(?:[A-Z]\b|[A-Z]_|\b))?"
-)
-_MSK = re.compile(r"(P[-.]\d{7})[-.]([TN])\d\d[-.]\w+", re.IGNORECASE)
-_PAIRED = re.compile(r"(.*\d)[-._ ]?([abtn]|tumou?r|normal)", re.IGNORECASE)
-
-
-def strings(items: object) -> np.ndarray:
-    return np.array(items, object)
+from oncozoo.datasets.formats.barcodes import read_barcode
+from oncozoo.datasets.names import strings
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,30 +18,18 @@ class Ids:
 
     samples: np.ndarray
     patients: np.ndarray  # "" where nothing says
-    specimens: np.ndarray  # a TCGA barcode up to its sample type, or ""
+    specimens: np.ndarray  # a barcode up to its sample type, or ""
     normal: np.ndarray  # known to be normal tissue
 
     @classmethod
     def of(cls, samples: np.ndarray, patients: np.ndarray | None = None) -> Self:
-        """Read barcodes and paired names such as 12T and 12N, then add the stated patients."""
-        known = strings([""] * len(samples)) if patients is None else patients.copy()
+        """These samples with their stated patients, and with what their barcodes say."""
+        patients = strings([""] * len(samples)) if patients is None else patients.copy()
         specimens, normal = strings([""] * len(samples)), np.zeros(len(samples), bool)
         for i, sample in enumerate(samples):
-            if found := _TCGA.search(sample.upper()) or _TCGA.search(known[i].upper()):
-                known[i] = f"TCGA-{found[1]}-{found[2]}"
-                if found[3]:
-                    specimens[i], normal[i] = f"{known[i]}-{found[3]}", 10 <= int(found[3]) < 30
-            elif found := _MSK.fullmatch(sample):
-                known[i] = known[i] or found[1].upper().replace(".", "-")
-                normal[i] = found[2] in "nN"
-        own = np.where(known == "", samples, known)
-        if len(set(own)) == len(own):
-            pairs = {i: found for i, name in enumerate(own) if (found := _PAIRED.fullmatch(name))}
-            if len(pairs) > len(own) / 2 and len({m[1] for m in pairs.values()}) < len(pairs):
-                for i, found in pairs.items():
-                    if not known[i].startswith("TCGA-"):
-                        known[i], normal[i] = found[1], found[2][0] in "nN"
-        return cls(samples, known, specimens, normal)
+            if barcode := read_barcode(sample) or (patients[i] and read_barcode(patients[i])):
+                patients[i], specimens[i], normal[i] = barcode
+        return cls(samples, patients, specimens, normal)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -70,15 +48,16 @@ class Ids:
 
     @cached_property
     def sample_keys(self) -> list[str]:
-        return names.keys(self.samples)
+        return names.id_keys(self.samples)
 
     @cached_property
     def patient_keys(self) -> list[str]:
         """A row with no known patient may itself be one."""
-        return names.keys(self.owners)
+        return names.id_keys(self.owners)
 
     @property
     def owners(self) -> np.ndarray:
+        """Each row's patient or, where none is known, its own ID."""
         return np.where(self.patients == "", self.samples, self.patients)
 
     @cached_property
@@ -117,7 +96,7 @@ def same_sample(query: Ids, target: Ids) -> np.ndarray:
 def candidates(query: Ids, target: Ids) -> list[list[int]]:
     """For each query row, the target rows that may stand for it.
 
-    First the same ID, then the same TCGA specimen, then the same patient. Normal tissue never
+    First the same ID, then the same specimen, then the same patient. Normal tissue never
     pairs through its patient, and two named samples do only if the sources share no sample ID.
     """
     same = same_sample(query, target)
@@ -127,7 +106,7 @@ def candidates(query: Ids, target: Ids) -> list[list[int]]:
         specimens[target.specimens[j]].append(j)
         if not target.normal[j]:
             patients[target.patient_keys[j]].append(j)
-    unrelated, found = (same < 0).all(), []
+    share_no_sample, rows_by_query = (same < 0).all(), []
     for i, j in enumerate(same):
         specimen = query.specimens[i]
         if j >= 0:
@@ -140,10 +119,12 @@ def candidates(query: Ids, target: Ids) -> list[list[int]]:
             rows = patients.get(query.patient_keys[i], [])
             if query.whole_patient[i]:  # a primary tumour comes before a recurrence or metastasis
                 rows = [r for r in rows if target.specimens[r] == target.specimens[rows[0]]]
-            elif not unrelated or (specimen and rows and target.specimens[rows[0]]):
+            # Another sample of the patient cannot stand for this one, if samples are matched by
+            # name or both have a sample type. Only a row for the whole patient can.
+            elif not share_no_sample or (specimen and rows and target.specimens[rows[0]]):
                 rows = [r for r in rows if target.whole_patient[r]]
-        found.append(rows)
-    return found
+        rows_by_query.append(rows)
+    return rows_by_query
 
 
 def match(query: Ids, target: Ids) -> np.ndarray:

@@ -9,16 +9,16 @@ import numpy as np
 
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.numbers import MISSING_NUMBER, is_number
-from oncozoo.datasets.ids import strings
 from oncozoo.datasets.modalities import Table
-from oncozoo.datasets.sheet import Sheet
+from oncozoo.datasets.names import strings
+from oncozoo.datasets.roles.sheet import Sheet
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-_QUANTITY = re.compile(r"[<>~=$\u20ac\u00a3( -]*\d[\d., ]*(%|\)|-| ?[^\W\d_]{1,6}(/\w+)?)?")
+_WITH_UNIT = re.compile(r"[<>~=$\u20ac\u00a3( -]*\d[\d., ]*(%|\)|-| ?[^\W\d_]{1,6}(/\w+)?)?")
 DATE = re.compile(
     r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}([T ].*)?|[A-Za-z]{3,9} \d\d?,? \d{4}"
 )
-FEW = 12  # whole numbers with no more values than this may be the names of categories
+MOST_CODES = 12  # whole numbers with no more values than this may be the names of categories
 
 
 def _plain(value: str) -> str:
@@ -46,29 +46,36 @@ def _strays(sheet: Sheet, column: int) -> np.ndarray:
 
 def is_text(sheet: Sheet, column: int) -> bool:
     """Whether a column holds categories. If not, any word in it is a mistake."""
-    if not sheet.word_counts[column]:
-        return False
-    if not len(strays := _strays(sheet, column)):
+    if not sheet.word_counts[column] or not len(strays := _strays(sheet, column)):
         return False
     text, numbers = sheet.text(column), sheet.numbers(column)
     words, numbers = text[strays], numbers[~np.isnan(numbers)]
-    kinds = set(words)
-    if len(words) > len(numbers) and all(map(DATE.fullmatch, kinds)):
+    if len(words) > len(numbers) and all(map(DATE.fullmatch, set(words))):
         return True
-    if all(map(is_number, kinds)):  # written with the other decimal mark
+    if _are_miswritten_numbers(set(words)):
         return False
-    if len(kinds) > FEW and np.mean([bool(_QUANTITY.fullmatch(kind)) for kind in kinds]) > 0.9:
-        return not any(re.search(r"\d[., ]|%", kind) for kind in kinds)  # "12 mm" but not "3P"
-    if any(re.fullmatch(r"0\d+", value) for value in text):
+    if any(re.fullmatch(r"0\d+", value) for value in text):  # only codes have leading zeros
         return True
-    if len(np.unique(numbers)) > FEW:
+    have_one_length = len({len(value) for value in text if value}) == 1
+    if have_one_length and len(set(words)) > 2 and all(map(str.isalnum, words)):
+        return True  # codes such as 18, 66, J1 and NC
+    if len(np.unique(numbers)) > MOST_CODES:  # measurements, unless they are a small minority
         return len(words) > 4 * len(numbers)
     if len(words) >= len(numbers):
         return True
-    codes = (numbers % 1 == 0).all() and (numbers >= 0).all()
-    return bool(
-        codes and (len(words) > 2 or all(re.fullmatch(r"\d+[a-zA-Z]|[xX]", w) for w in kinds))
-    )
+    are_codes = (numbers % 1 == 0).all() and (numbers >= 0).all()
+    are_subgrades = all(re.fullmatch(r"\d+[a-zA-Z]|[xX]", word) for word in words)  # 3a, X
+    return bool(are_codes and (len(words) > 2 or are_subgrades))
+
+
+def _are_miswritten_numbers(words: set[str]) -> bool:
+    """Whether the words are numbers with the other decimal mark, or with a unit, as "12 mm"."""
+    if all(map(is_number, words)):
+        return True
+    with_units = np.mean([bool(_WITH_UNIT.fullmatch(word)) for word in words]) > 0.9
+    # A code such as 3P has no decimal mark, blank or per cent sign.
+    measured = any(re.search(r"\d[., ]|%", word) for word in words)
+    return bool(len(words) > MOST_CODES and with_units and measured)
 
 
 def numbers_of(sheet: Sheet, column: int) -> np.ndarray:
@@ -96,10 +103,10 @@ def make_table(
     for j in np.flatnonzero(sheet.word_counts[columns]).tolist():
         values[:, j] = np.append(numbers_of(sheet, columns[j]), np.nan)[samples]
     for extreme in (np.fmax, np.fmin):
-        if len(found := np.flatnonzero(np.isinf(extreme.reduce(values, axis=0, initial=0)))):
-            i = np.flatnonzero(np.isinf(values[:, found[0]]))[0]
+        if len(infinite := np.flatnonzero(np.isinf(extreme.reduce(values, axis=0, initial=0)))):
+            i = np.flatnonzero(np.isinf(values[:, infinite[0]]))[0]
             raise InputError(
-                f"{sheet.place(samples[i], columns[found[0]])}: the value is infinite or beyond "
+                f"{sheet.place(samples[i], columns[infinite[0]])}: the value is infinite or beyond "
                 "3e38. If it is the log of zero, take log(x + 1); otherwise leave the cell empty."
             )
     text = np.empty((len(samples), len(textual)), object)

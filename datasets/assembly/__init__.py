@@ -1,0 +1,1 @@
+"""The steps in order, from the user's sources to a cohort."""

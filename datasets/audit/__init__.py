@@ -1,0 +1,1 @@
+"""Step 6: find which samples are one patient's, and which columns must not be features."""
