@@ -22,7 +22,10 @@ from oncozoo.datasets.tfdata import columns, tiles_of
 
 
 class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
-    """One example per sample: `sample`, `group`, `label` and each modality."""
+    """One example per sample: `sample`, `group`, the outcome and each modality.
+
+    The outcome is `label`, a class or a measurement, or else `time` in years and `event`.
+    """
 
     VERSION = tfds.core.Version("1.0.0")
     record: ClassVar[Record]
@@ -32,11 +35,7 @@ class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
         return load(self.record.name)
 
     def _info(self) -> tfds.core.DatasetInfo:
-        features: dict[str, Any] = {
-            "sample": tfds.features.Text(),
-            "group": tfds.features.Text(),
-            "label": tfds.features.ClassLabel(names=self.cohort.classes),
-        }
+        features: dict[str, Any] = {}
         for name, array in columns(self.cohort.modalities).items():
             dtype = np.str_ if array.dtype == object else np.float32
             features[name] = tfds.features.Tensor(shape=array.shape[1:], dtype=dtype)
@@ -44,19 +43,23 @@ class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
         for name, data in self.cohort.modalities.items():
             if isinstance(data, Table):
                 metadata[name] = list(data.features)
-                metadata.update(
-                    {f"{name}_text": list(data.text_features)} if data.text_features else {}
-                )
+                if data.text_features:
+                    metadata[f"{name}_text"] = list(data.text_features)
             else:
                 features[name] = tfds.features.Sequence(tfds.features.Image())
+        identifiers = {"sample": tfds.features.Text(), "group": tfds.features.Text()}
+        outcome = {
+            name: tfds.features.Scalar(array.dtype)
+            for name, array in _outcome_columns(self.cohort).items()
+        }
+        if self.cohort.outcome == "classes":
+            outcome["label"] = tfds.features.ClassLabel(names=self.cohort.classes)
+        targets = "label" if "label" in outcome else tuple(outcome)
         return tfds.core.DatasetInfo(
             builder=self,
             description=self.record.title,
-            features=tfds.features.FeaturesDict(features),
-            supervised_keys=(
-                {n: n for n in features if n not in ("sample", "group", "label")},
-                "label",
-            ),
+            features=tfds.features.FeaturesDict(identifiers | outcome | features),
+            supervised_keys=({name: name for name in features}, targets),
             homepage=self.record.homepage,
             citation=self.record.citation,
             license=self.record.terms,
@@ -67,14 +70,23 @@ class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
         return {"train": self._generate_examples()}
 
     def _generate_examples(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        cohort, arrays = self.cohort, columns(self.cohort.modalities)
+        cohort, arrays = (
+            self.cohort,
+            columns(self.cohort.modalities) | _outcome_columns(self.cohort),
+        )
         for i, sample in enumerate(cohort.samples):
-            example = {"sample": sample, "group": cohort.groups[i], "label": int(cohort.labels[i])}
+            example = {"sample": sample, "group": cohort.groups[i]}
             example |= {name: array[i] for name, array in arrays.items()}
             for name, data in cohort.modalities.items():
                 if isinstance(data, Images):
                     example[name] = [io.BytesIO(tile) for tile in tiles_of(data, i)]
             yield sample, example
+
+
+def _outcome_columns(cohort: Cohort) -> dict[str, np.ndarray]:
+    if cohort.time is not None:
+        return {"time": cohort.time.astype(np.float32), "event": cohort.labels.astype(np.int64)}
+    return {"label": cohort.labels.astype(np.float32 if cohort.outcome == "quantity" else np.int64)}
 
 
 def builder_for(record: Record) -> type[CatalogBuilder]:

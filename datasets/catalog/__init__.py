@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
-from oncozoo.datasets.catalog import images, tables
+from oncozoo.datasets.catalog import drug_response, images, prognosis, tables
 from oncozoo.datasets.catalog.fetch import fetch
 from oncozoo.datasets.catalog.record import Record
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 
-CATALOG: dict[str, Record] = {record.name: record for record in (*tables.RECORDS, *images.RECORDS)}
+CATALOG: dict[str, Record] = {
+    record.name: record
+    for record in (*tables.RECORDS, *prognosis.RECORDS, *drug_response.RECORDS, *images.RECORDS)
+}
 
 
 def load(name: str) -> Cohort:
@@ -30,5 +33,9 @@ def load(name: str) -> Cohort:
     if name not in CATALOG:
         raise InputError(f"{name!r} is not in the catalog. Choose from: {', '.join(CATALOG)}.")
     record = CATALOG[name]
-    cohort = record.build({key: fetch(source) for key, source in record.sources.items()})
-    return replace(cohort, name=name, citation=record.citation, terms=record.terms)
+    paths = {key: fetch(source) for key, source in record.sources.items()}
+    cohort = record.build(paths)
+    notes = cohort.notes
+    for path in paths.values():  # notes are stored with a run, and need not say where files lay
+        notes = tuple(note.replace(str(path), path.name) for note in notes)
+    return replace(cohort, name=name, notes=notes, citation=record.citation, terms=record.terms)

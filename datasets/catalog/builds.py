@@ -57,12 +57,11 @@ def _noted(cohort: Cohort, *notes: str) -> Cohort:
     return replace(cohort, notes=(*cohort.notes, *notes))
 
 
-def _subset(cohort: Cohort, wanted: np.ndarray) -> Cohort:
-    """The samples that have the cohort's main modality."""
-    part = cohort.take(np.flatnonzero(wanted))
-    counts = [note for note in cohort.notes if note.startswith("Left out") or "left out" in note]
-    rest = left_out(int((~wanted).sum()), "without the cohort's main modality")
-    return replace(part, notes=(*counts, *rest))
+def _with_modality(cohort: Cohort, modality: str) -> Cohort:
+    """The samples that have this modality."""
+    present = cohort.modalities[modality].present
+    absent = left_out(int((~present).sum()), f"without {modality}")
+    return _noted(cohort.take(np.flatnonzero(present)), *absent)
 
 
 def wdbc(paths: Paths) -> Cohort:
@@ -122,7 +121,7 @@ def prostate_singh_full(paths: Paths) -> Cohort:
 def _ovarian(paths: Paths, label: str, **options: Any) -> Cohort:
     tables = {name: paths[name] for name in ("expression", "cnv")}
     cohort = read_sources(tables, labels=paths["labels"], label=label, **options)
-    return _subset(cohort, cohort.modalities["expression"].present)
+    return _with_modality(cohort, "expression")
 
 
 def tcga_ov_stage(paths: Paths) -> Cohort:
@@ -144,4 +143,4 @@ def tcga_brca_paired(paths: Paths) -> Cohort:
     }
     data["histology"] = paths["images"]
     cohort = read_sources(data, labels=omics[["oncotree_code"]], classes=("IDC", "ILC"))
-    return _subset(cohort, cohort.modalities["histology"].present)
+    return _with_modality(cohort, "histology")

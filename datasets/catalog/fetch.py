@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from filelock import FileLock
@@ -117,9 +118,9 @@ def _unpack(source: Archive) -> None:
             f"{source.name} cannot be downloaded for you. Get it from {source.url}, and save it as "
             f"{_user_place(path)}, or unpack it into {_user_place(source.path)}. {_ABOUT_COPIES}"
         )
+    options: dict[str, Any] = {} if archive.suffix == ".zip" else {"filter": "data"}
     with _staged(_cached(source.path)) as folder:
         try:
-            options = {} if archive.suffix == ".zip" else {"filter": "data"}
             shutil.unpack_archive(archive, folder, **options)
         except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
             raise InputError(

@@ -42,4 +42,4 @@ def _mask_like(grey: Image.Image) -> bool:
         return False
     if np.count_nonzero(np.bincount(rows.ravel())) <= _MASK_SHADES:
         return True
-    return np.count_nonzero(rows[:, 1:] == rows[:, :-1]) >= _MASK_FLATNESS * rows.size
+    return int(np.count_nonzero(rows[:, 1:] == rows[:, :-1])) >= _MASK_FLATNESS * rows.size

@@ -45,6 +45,7 @@ def test_table_cohorts(shared, name, sizes, widths):
     assert list(np.bincount(cohort.labels)) == sizes
     assert {m: cohort.modalities[m].values.shape[1] for m in widths} == widths
     assert len(set(cohort.groups)) == len(cohort)
+    assert str(shared) not in cohort.summary()
     assert (cohort.citation, cohort.terms) == (CATALOG[name].citation, CATALOG[name].terms)
 
 
