@@ -125,6 +125,12 @@ def _are_numbered_names(cells: Row, body: list[Row]) -> bool:
     return len(cells) >= 5 and all(map(str.isdigit, cells)) and fractions > 0.9 * len(below)
 
 
+def _names_an_axis(cell: str) -> bool:
+    """Whether it is a title such as "sample" or "gene"."""
+    key = names.key(cell)
+    return bool(key and names.matches([key], f"{names.IDENTIFIER}|{names.FEATURE_AXIS}")[0])
+
+
 def _is_header(row: Row, body: list[Row], named: frozenset[str]) -> bool:
     """Whether a row names the columns: it has a name that we expect, or is unlike the rest."""
     if not body:
@@ -132,7 +138,7 @@ def _is_header(row: Row, body: list[Row], named: frozenset[str]) -> bool:
     corner, *keys = names.keys(row)
     if any(key in named and not is_number(key) for key in keys or [corner]):
         return True
-    if corner and names.matches([corner], f"{names.IDENTIFIER}|{names.FEATURE_AXIS}")[0]:
+    if _names_an_axis(row[0]):
         return True
     fits = _fits_columns(row, body)
     # One misfit among many may be a typing mistake in a row of values.
@@ -155,6 +161,9 @@ def _is_title(row: Row, below: list[Row], width: int, used: int) -> bool:
     if _used(row) > width or len(row) < min(width - 1, used):
         return True
     if filled == 1 < used:
+        # Above row names and one column, R writes no corner and pandas an empty one.
+        if width == 2 and not row[0].strip():
+            return _names_an_axis(below[0][0])
         is_r_header = len(row) == 1 and width == 2 and " " not in row[0]
         return not (is_r_header and _starts_with_values(below))
     # A shorter row is a title only if the header is still to come.

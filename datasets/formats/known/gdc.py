@@ -59,7 +59,8 @@ def read_clinical(grid: Grid, named: frozenset[str]) -> Grid:
     rows = string_frame(grid)
     rows = rows.loc[:, ~rows.columns.duplicated()]
     case = next(filter(None, map(grid.title, _CASE_TITLES)))
-    ranks = pd.Series(_diagnosis_ranks(rows))
+    caseless, rows = int((rows[case] == "").sum()), rows[rows[case] != ""]
+    ranks = pd.Series(_diagnosis_ranks(rows), rows.index)
     primary = rows[(ranks == ranks.groupby(rows[case]).transform("min")) & (ranks < 3)]
     if primary.empty:
         raise InputError(f"{grid.name} holds no primary diagnosis. Fetch the whole clinical.tsv.")
@@ -77,6 +78,8 @@ def read_clinical(grid: Grid, named: frozenset[str]) -> Grid:
         f"GDC clinical table of {counted(len(rows), 'row')}, as one for each case from its primary "
         "diagnosis",
     ]
+    if caseless:
+        merged.notes.append(f"skipped {counted(caseless, 'row')} without a case")
     if without := rows[case].nunique() - len(cases):
         merged.notes.append(f"skipped {counted(without, 'case')} without a primary diagnosis")
     return merged

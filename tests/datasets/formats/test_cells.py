@@ -44,6 +44,13 @@ def test_measurements_keep_no_text(write):
     assert grid.cells.columns.tolist() == [0, 0]
 
 
+@pytest.mark.parametrize("values", [[1, 0, 1], ["a", "b", "a"], ["a", "b", "c"]])
+@pytest.mark.parametrize("index", [[0, 1, 2], ["u", "v", "w"]])
+def test_a_saved_series_has_a_header(write, values, index):
+    grid = lone(write("y.csv", pd.Series(values, index, name="y").to_csv()))
+    assert texts(grid) == {"": list(map(str, index)), "y": list(map(str, values))}
+
+
 def test_nat_is_a_word_unless_pandas_wrote_it(write):
     assert texts(lone(write("t.csv", "id,a\nu,NAT\nv,NaT\n")))["a"] == ["NAT", ""]
 
