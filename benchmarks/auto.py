@@ -36,33 +36,33 @@ COHORTS = [
 
 def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
     from oncozoo import models
-    from oncozoo.evaluation import metrics
     from oncozoo.learning.linear import tune
-    from oncozoo.preprocessing.tabular import Features, strongest
-    from oncozoo.statistics.logistic import Lasso, Ridge
+    from oncozoo.preprocessing.tabular import Features
     from oncozoo.workflows import stages
 
     def fifty(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.isin(np.arange(x.shape[1]), strongest(x, y, 50))
+        return np.isin(np.arange(x.shape[1]), rows.outcome.best_features(x, y, 50))
 
-    rows, classes = stages.prepare(models.entry("auto"), cohort)[0], len(cohort.classes)
+    rows, classes = stages.make_rows(models.entry("auto"), cohort), len(cohort.classes)
     found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(cohort), classes)))
     for k in np.unique(fold_of):
-        held = fold_of[rows.owners] == k
+        held = fold_of[rows.samples] == k
         training, test = rows.take(~held).refolded(3, 0), rows.take(held)
         features = [Features.learn(training, m) for m in rows.modalities]
         x, new = (np.hstack([own.transform(part) for own in features]) for part in (training, test))
-        data = x, training.labels, classes, training.folds, training.weights
-        forest = RandomForestClassifier(200, random_state=0).fit(x, training.labels)
+        data = x, training
+        forest = RandomForestClassifier(200, random_state=0).fit(x, training.targets)
         for name, p in {
-            "ridge": softmax(tune(Ridge, *data).model.scores(new), axis=1),
-            "lasso": softmax(tune(Lasso, *data).model.scores(new), axis=1),
-            "50 genes": softmax(tune(Ridge, *data, fifty).model.scores(new), axis=1),
+            "ridge": softmax(tune("ridge", *data).model.scores(new), axis=1),
+            "lasso": softmax(tune("lasso", *data).model.scores(new), axis=1),
+            "50 genes": softmax(tune("ridge", *data, fifty).model.scores(new), axis=1),
             "forest": forest.predict_proba(new),
         }.items():
-            found[name][fold_of == k] = test.by_sample(p)
+            found[name][fold_of == k] = p
     once = np.ones((1, len(cohort)))
-    return {name: metrics.measures(cohort.labels, p, once)["auc"][0] for name, p in found.items()}
+    return {
+        name: rows.outcome.measures(cohort.labels, p, once)["auc"][0] for name, p in found.items()
+    }
 
 
 def measure(name: str) -> tuple[float, float]:

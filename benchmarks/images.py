@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from oncozoo.outcomes import Classes
 from oncozoo.quiet import import_tensorflow
 
 import_tensorflow()
@@ -68,7 +69,7 @@ def search() -> None:
     cohort = datasets.load("glas")
     images, y = cohort.modalities["histology"], cohort.labels
     a, b = datasets.folds(y, cohort.groups, 5, 0)[0]
-    probe = Probe((1536,), 2, epochs=10)
+    probe = Probe((1536,), Classes.numbered(2), epochs=10)
 
     def stock(hypermodel: keras_tuner.HyperModel, x: np.ndarray, trials: int) -> float:
         with cold() as folder:
@@ -139,7 +140,11 @@ def pipeline() -> None:
 
     with cold():
         data = ours(folder, 64, augment=True)
-    model, waited, total = accelerated(partial(network, (64, 64, 3), 2, width=16)), 0.0, 0.0
+    model, waited, total = (
+        accelerated(partial(network, (64, 64, 3), Classes.numbered(2), width=16)),
+        0.0,
+        0.0,
+    )
     for epoch in range(3):
         stream, start = iter(data), time.perf_counter()
         for _ in range(len(data)):
@@ -158,9 +163,11 @@ def paper() -> None:
     hp = keras_tuner.HyperParameters()
     hp.Fixed("unfrozen_blocks", 3)
     networks = {
-        "histoCNN, 224 pixels": accelerated(partial(network, (224, 224, 3), 2)),
-        "mammoCNN, 299 pixels": accelerated(partial(network, (299, 299, 1), 3)),
-        "EfficientNet-B0's top, 3 of 5 blocks unfrozen": TopBlocks((7, 7, 192), 2).build(hp),
+        "histoCNN, 224 pixels": accelerated(partial(network, (224, 224, 3), Classes.numbered(2))),
+        "mammoCNN, 299 pixels": accelerated(partial(network, (299, 299, 1), Classes.numbered(3))),
+        "EfficientNet-B0's top, 3 of 5 blocks unfrozen": TopBlocks(
+            (7, 7, 192), Classes.numbered(2)
+        ).build(hp),
     }
     rows = []
     for name, model in networks.items():

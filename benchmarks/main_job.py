@@ -18,7 +18,7 @@ def kill_five_times(out: Path) -> None:
     """Each kill comes at a random moment after the run has written something new."""
 
     def written() -> int:
-        return len(list(out.glob("work/*/*")))
+        return len(list(out.glob(".work/*/*")))
 
     for delay in np.random.default_rng(0).uniform(0, 0.4, 5):
         before = written()

@@ -64,7 +64,7 @@ def split(name: str, seed: int) -> list[np.ndarray]:
     parts = [rows.take(side) for side in rows.folds[0]]
     tables = [Features.learn(parts[0], modality) for modality in rows.tables]
     return [
-        a for part in parts for a in (np.hstack([t.transform(part) for t in tables]), part.labels)
+        a for part in parts for a in (np.hstack([t.transform(part) for t in tables]), part.targets)
     ]
 
 

@@ -17,8 +17,9 @@ from measuring import markdown
 import oncozoo
 from oncozoo.datasets import Cohort, Images, load, read
 from oncozoo.datasets.images import Patch
-from oncozoo.evaluation import metrics
-from oncozoo.storage.run import span
+from oncozoo.evaluation.resampling import measure as scores_of
+from oncozoo.outcomes import Classes
+from oncozoo.trained.run import span
 
 
 def small_tiles() -> Cohort:
@@ -78,7 +79,10 @@ def scored(run: oncozoo.Run, cohort: Cohort) -> Iterator[tuple[str, dict]]:
             clear = "normal" if (own["label"] == "normal").any() else "benign"
             p = own[f"p_{clear}"].to_numpy()
             y, groups = (own["label"] != clear).to_numpy(int), own["group"].to_numpy()
-            yield f"{modality}: {clear} or not", metrics.scores(y, np.c_[p, 1 - p], groups)
+            yield (
+                f"{modality}: {clear} or not",
+                scores_of(Classes.numbered(2), y, np.c_[p, 1 - p], groups),
+            )
 
 
 def report(name: str, seed: int) -> None:

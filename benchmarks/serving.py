@@ -59,7 +59,7 @@ def row(name: str, folder: Path) -> str:
     ours = seconds(lambda: model.export(folder), 1)
     stock = seconds(lambda: stock_export(model.keras, folder / "stock"), 1)
     answer = 1000 * one_row(folder / "1")
-    return f"| {model.manifest['entry']} | {inputs} | {ours:.1f} | {stock:.1f} | {answer:.2f} |"
+    return f"| {model.manifest.entry} | {inputs} | {ours:.1f} | {stock:.1f} | {answer:.2f} |"
 
 
 def main() -> None:

@@ -81,7 +81,8 @@ def feed_of_rest(folder, body):
     for name, info in inputs.items():
         kind = {FLOAT: np.float32, STRING: object}[info.dtype]
         feed[name] = np.array(value(request["inputs"][name], info.dtype), kind)
-        assert feed[name].shape[1:] == tuple(dim.size for dim in info.tensor_shape.dim[1:])
+        if not info.tensor_shape.unknown_rank:
+            assert feed[name].shape[1:] == tuple(dim.size for dim in info.tensor_shape.dim[1:])
     return feed
 
 

@@ -17,8 +17,6 @@ SMALL = {
     "cnn_rnn_vote": {"features": 8, "hidden": 4, "epochs": 15},
     "alo_fusion": {"size": 16, "epochs": 1},
 }
-# One row of input for the entry's hypermodel, where that is not a plain vector.
-SHAPES = {}
 
 
 def of_arrays(y, classes=None, groups=None, **modalities):

@@ -38,6 +38,7 @@ from oncozoo.oracles.batched import (  # noqa: E402
     devices,
 )
 from oncozoo.oracles.batched.graph import graphs  # noqa: E402
+from oncozoo.outcomes import Classes  # noqa: E402
 from oncozoo.serving import request  # noqa: E402
 from oncozoo.vision import acceleration, training  # noqa: E402
 from oncozoo.vision.fine_tuning import TopBlocks  # noqa: E402
@@ -62,7 +63,7 @@ def use(kind):
 def trained(name):
     batch = Batch([*PLANS, RANDOM], X, Y, [ROWS])
     batch.train()
-    build = partial(network, (16, 16, 3), 2, 2, dropout=0.0)
+    build = partial(network, (16, 16, 3), Classes.numbered(2), 2, dropout=0.0)
     # One batch an epoch, so that the order of rows does not matter. Neither size splits in two.
     data = build, PIXELS, Y, np.linspace(0.5, 2, 40)
     cnns = [training.train(Job(FOLDER / name), str(n), *data, ROWS[:n], epochs=3) for n in (1, 7)]
@@ -101,7 +102,7 @@ def image_networks():
     yield network((16, 16, 3), 2, 2)
     yield ImageNetwork((32, 32, 3), 2, "resnet34", 1).build(hp())
     yield ImageNetwork((32, 32, 3), 2, "vgg16", 1).build(hp())
-    yield TopBlocks((2, 2, 192), 2).network(hp())
+    yield TopBlocks((2, 2, 192), Classes.numbered(2)).network(hp())
     yield keras.Model(pixels, StageMoments()(pixels))
 
 
@@ -133,7 +134,7 @@ use(KIND)
 batch, spread = trained("spread")
 # As on Colab's T4, whatever this CPU could do.
 acceleration.precision = usual if KIND == "GPU" else lambda: "mixed_float16"
-mixed = acceleration.accelerated(partial(network, (16, 16, 3), 2, 2))
+mixed = acceleration.accelerated(partial(network, (16, 16, 3), Classes.numbered(2), 2))
 hot = [own.args[0] for block in batch.blocks for own in (block.graphs.train, block.graphs.predict)]
 found = {
     "plain": plain,

@@ -1,5 +1,7 @@
 """What a user gets from installing the project."""
 
+import ast
+import graphlib
 import os
 import re
 import shutil
@@ -47,6 +49,63 @@ def test_the_lower_packages_import_nothing_else_of_ours(folder):
     pattern = re.compile(r"^\s*(?:from|import) (oncozoo(?:\.\w+)?)", re.MULTILINE)
     code = "\n".join(p.read_text(encoding="utf-8") for p in sources(folder) if p.suffix == ".py")
     assert set(pattern.findall(code)) == {f"oncozoo.{folder}"}
+
+
+# Each package's folders and loose modules, lowest first. A name may import those before it.
+# "*" stands for the loose modules that are not named.
+ORDER = {
+    "zoo": "quiet statistics layers outcomes learning preprocessing vision entry models evaluation "
+    "storage serving trained report workflows *",
+    "oracles": "* optimisers search selection batched tuning",
+    "datasets": "* opening formats images roles joining labelling audit assembly catalog "
+    "reading tfds",
+}
+
+
+def imports_within(folder):
+    """For each module of a package, those of it that it imports anywhere but for type checking."""
+    package = f"oncozoo.{FOLDERS[folder]}".strip(".")
+    paths = {
+        ".".join(p.relative_to(ROOT / folder).with_suffix("").parts).removesuffix(".__init__"): p
+        for p in sources(folder)
+        if p.suffix == ".py"
+    }
+
+    def imported(node):
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            return
+        if isinstance(node, ast.Import):
+            yield from (alias.name.removeprefix(f"{package}.") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith(package):
+            for alias in node.names:
+                name = f"{node.module}.{alias.name}".removeprefix(f"{package}.")
+                yield name if name in paths else name.rpartition(".")[0]
+        for child in ast.iter_child_nodes(node):
+            yield from imported(child)
+
+    return {
+        name: set(imported(ast.parse(path.read_text(encoding="utf-8")))) & paths.keys()
+        for name, path in paths.items()
+        if name != "__init__"
+    }
+
+
+@pytest.mark.parametrize("folder", ORDER)
+def test_imports_follow_the_order_of_the_folders_and_have_no_cycle(folder):
+    order, imports = ORDER[folder].split(), imports_within(folder)
+    assert {p.parent.name for p in (ROOT / folder).glob("*/__init__.py")} <= set(order)
+
+    def rank(module):
+        top = module.partition(".")[0]
+        return order.index(top if top in order else "*")
+
+    assert [(a, b) for a, needed in imports.items() for b in needed if rank(b) > rank(a)] == []
+    graphlib.TopologicalSorter(imports).prepare()
+
+
+@pytest.mark.parametrize("folder", ORDER)
+def test_a_package_has_at_most_ten_loose_modules(folder):
+    assert len(list((ROOT / folder).glob("*.py"))) <= 10
 
 
 @pytest.mark.slow

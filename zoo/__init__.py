@@ -9,36 +9,52 @@ from oncozoo.quiet import import_tensorflow
 if TYPE_CHECKING:
     from oncozoo import datasets, oracles
     from oncozoo.models import hypermodel
-    from oncozoo.storage.model import Model, load
     from oncozoo.storage.presets import presets
-    from oncozoo.storage.run import Run
+    from oncozoo.trained.model import Model, load
+    from oncozoo.trained.run import Run
     from oncozoo.workflows.comparing import compare
     from oncozoo.workflows.fitting import fit
+    from oncozoo.workflows.training import train
 
-__all__ = ["Model", "Run", "compare", "datasets", "fit", "hypermodel", "load", "oracles", "presets"]
+__all__ = [
+    "Model",
+    "Run",
+    "compare",
+    "datasets",
+    "fit",
+    "hypermodel",
+    "import_tensorflow",
+    "load",
+    "oracles",
+    "presets",
+    "train",
+]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")  # see oracles.batched.tracing
 
 # Names load on first use, so that `import oncozoo` does not wait for TensorFlow.
-_LIGHT = {"Run": "storage.run", "presets": "storage.presets"}
+_LIGHT = {"Run": "trained.run", "presets": "storage.presets"}
 _HEAVY = {
-    "Model": "storage.model",
+    "Model": "trained.model",
     "compare": "workflows.comparing",
     "fit": "workflows.fitting",
     "hypermodel": "models",
-    "load": "storage.model",
+    "load": "trained.model",
+    "train": "workflows.training",
 }
+_LIGHT_MODULES = ("datasets", "models", "oracles", "outcomes", "serving", "statistics")
+_HEAVY_MODULES = ("entry", "layers", "vision")
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "oracles"):
+    if name in _HEAVY or name in _HEAVY_MODULES:
+        import_tensorflow()
+    if name in _LIGHT_MODULES + _HEAVY_MODULES:
         return importlib.import_module(f"oncozoo.{name}")
     if name not in _LIGHT | _HEAVY:
         raise AttributeError(f"module 'oncozoo' has no attribute {name!r}")
-    if name in _HEAVY:
-        import_tensorflow()
     return getattr(importlib.import_module(f"oncozoo.{(_LIGHT | _HEAVY)[name]}"), name)
 
 

@@ -1,16 +1,21 @@
 """The command line. Heavy imports wait until a command needs them, so that --help is instant."""
 
 import errno
+import inspect
 import re
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import oncozoo
+
+if TYPE_CHECKING:
+    from oncozoo.datasets import Cohort
 
 app = typer.Typer(
     help=oncozoo.__doc__,
@@ -30,70 +35,135 @@ Data = Annotated[
     ),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="A new folder, or a stopped run's to resume it.")]
-Labels = Annotated[Path | None, Option(metavar="FILE", help="A file that holds the labels.")]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")]
-Group = Annotated[str | None, Option(metavar="COLUMN", help="The column of patient IDs.")]
-Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
-Keep = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Use a column that was left out by default.")
-]
-Orientation = Annotated[
-    str | None, Option(metavar="WAY", help="samples-in-rows or features-in-rows, if unclear.")
-]
-Time = Annotated[
-    str | None, Option(metavar="COLUMN", help="Follow-up time; --label is then the status column.")
-]
-Years = Annotated[
-    float | None, Option(metavar="N", help="With --time: predict an event within N years.")
-]
-Classes = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Use only these classes, in order. Repeatable.")
-]
-FoldStages = Annotated[bool, Option("--fold-stages", help="Count Stage IIIC as Stage III.")]
-Trials = Annotated[int | None, Option(metavar="N", help="Candidates to evaluate in each search.")]
-Folds = Annotated[int, Option(metavar="K", help="Outer folds, split by patient.")]
-Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
-Paper = Annotated[bool, Option("--paper", help="The printed sizes and unscreened optimisers.")]
-Set = Annotated[
-    list[str] | None, Option("--set", metavar="OPTION=VALUE", help="Set an option of the entry.")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")
-]
+Command = Callable[..., None]
+
+OUT_OF_MEMORY = (
+    "The memory ran out. Keep fewer features, raise the process's limit or use a larger machine, "
+    "and repeat the command. A run will resume."
+)
+DISK_FULL = "The disk is full. Free some space and repeat the command. A run will resume."
+OS_ERRORS = {errno.ENOSPC: DISK_FULL, errno.EDQUOT: DISK_FULL, errno.ENOMEM: OUT_OF_MEMORY}
+
+
+def reading_flags(
+    data: Data,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A file that holds the labels.")
+    ] = None,
+    label: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of patient IDs.")
+    ] = None,
+    ids: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="The column of sample IDs, if the reader asks."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeatable.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Use a column that was left out by default."),
+    ] = None,
+    orientation: Annotated[
+        str | None, Option(metavar="WAY", help="samples-in-rows or features-in-rows, if unclear.")
+    ] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Follow-up time; --label is then the status column."),
+    ] = None,
+    years: Annotated[
+        float | None, Option(metavar="N", help="With --time: the horizon of the predicted risk.")
+    ] = None,
+    outcome: Annotated[
+        str | None,
+        Option(metavar="KIND", help="classes or quantity, for numbers that could be either."),
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Use only these classes, in order. Repeatable."),
+    ] = None,
+    fold_stages: Annotated[
+        bool, Option("--fold-stages", help="Count Stage IIIC as Stage III.")
+    ] = False,
+) -> None:
+    """The flags that say how to read a cohort. Each is a keyword of `datasets.read`."""
+
+
+def training_flags(
+    trials: Annotated[
+        int | None, Option(metavar="N", help="Candidates to evaluate in each search.")
+    ] = None,
+    folds: Annotated[int, Option(metavar="K", help="Outer folds, split by patient.")] = 5,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same result.")] = 0,
+    paper: Annotated[
+        bool, Option("--paper", help="The printed sizes and unscreened optimisers.")
+    ] = False,
+    options: Annotated[
+        list[str] | None,
+        Option("--set", metavar="OPTION=VALUE", help="Set an option of the entry."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")
+    ] = None,
+) -> None:
+    """The flags that `fit` and `compare` share. Each is a keyword of both."""
+
+
+def with_flags(*groups: Command) -> Callable[[Command], Command]:
+    """Gives a command the parameters of these functions too. They arrive in its `**flags`."""
+
+    def decorate(command: Command) -> Command:
+        parameters = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for function in (command, *groups)
+            for parameter in inspect.signature(function).parameters.values()
+            if parameter.kind != parameter.VAR_KEYWORD
+        ]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        return command
+
+    return decorate
 
 
 def sources(data: list[str]) -> list[tuple[str | None, str]]:
+    """Each value of --data as its modality, if it names one, and its source."""
     named = [
         None if Path(item).exists() else re.fullmatch(r"([\w -]+)=(.+)", item) for item in data
     ]
     return [(m[1], m[2]) if m else (None, item) for m, item in zip(named, data, strict=True)]
 
 
-def study(context: typer.Context) -> dict[str, Any]:
-    """The arguments that `fit` and `compare` share. What was read goes to standard error."""
-    from oncozoo.models import about
+def read_cohort(flags: dict[str, Any]) -> "Cohort":
+    """The cohort that the reading flags describe."""
+    given = {name: flags[name] for name in inspect.signature(reading_flags).parameters}
+    data = sources(given.pop("data"))
+    return oncozoo.datasets.read(data, **{k: v for k, v in given.items() if v is not None})
 
-    given = context.params
-    about(given["entry"])
-    reading = ("labels", "label", "group", "orientation", "time", "years", "fold_stages")
-    lists: dict[str, Any] = {name: tuple(given[name] or ()) for name in ("drop", "keep", "classes")}
-    cohort = oncozoo.datasets.read(
-        sources(given["data"]), **{n: given[n] for n in reading}, **lists
-    )
+
+def training_arguments(entry: str, flags: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that `fit` and `compare` share. What was read goes to standard error."""
+    from oncozoo.workflows.checking import check_cohort
+
+    oncozoo.models.about(entry)  # a mistyped name fails before a large file is read
+    cohort = read_cohort(flags)
     print(cohort.summary(), file=sys.stderr)
-    names = ("entry", "out", "trials", "folds", "seed", "paper", "scheduler")
-    options = {k: v for k, _, v in (item.partition("=") for item in given["set_"] or ())}
-    return {"cohort": cohort, "options": options, **{name: given[name] for name in names}}
+    check_cohort(cohort)  # before TensorFlow loads, which can itself exhaust the memory
+    given = {name: flags[name] for name in inspect.signature(training_flags).parameters}
+    options = {k: v for k, _, v in (item.partition("=") for item in flags["options"] or ())}
+    return {**given, "entry": entry, "cohort": cohort, "options": options}
 
 
 @app.command("list")
 def list_() -> None:
     """Show the entries, oracles, cohorts and presets."""
-    from oncozoo import models
-
+    models = oncozoo.models
     abouts = {name: models.about(name) for name in models.ENTRIES}
     sections = {
-        "Entries": {name: f"{own.summary}. Takes {own.inputs}." for name, own in abouts.items()},
+        "Entries": {
+            name: f"{about.summary}. Takes {about.inputs}." for name, about in abouts.items()
+        },
         "Cohorts": {name: record.title for name, record in oncozoo.datasets.CATALOG.items()},
     }
     for title, rows in sections.items():
@@ -103,67 +173,46 @@ def list_() -> None:
 
 
 @app.command()
-def fit(
-    context: typer.Context,
-    entry: EntryName,
-    data: Data,
-    out: Out,
-    labels: Labels = None,
-    label: Label = None,
-    group: Group = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    orientation: Orientation = None,
-    time: Time = None,
-    years: Years = None,
-    classes: Classes = None,
-    fold_stages: FoldStages = False,
-    oracle: Annotated[str | None, Option(metavar="NAME", help="Replace the entry's own.")] = None,
-    trials: Trials = None,
-    folds: Folds = 5,
-    seed: Seed = 0,
-    paper: Paper = False,
-    set_: Set = None,
-    start: Annotated[
-        str | None, Option(metavar="MODEL", help="Fine-tune this preset or run's model.")
-    ] = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Tune an entry, score it on held-out patients, and save it for serving."""
-    shared = study(context)
-    command = shlex.join(["oncozoo", *sys.argv[1:]])
-    print(oncozoo.fit(**shared, oracle=oracle, start=start, command=command))
+@with_flags(reading_flags)
+def check(**flags: Any) -> None:
+    """Print how a cohort is read, and its audit. Nothing is trained."""
+    from oncozoo.workflows.checking import check_cohort
+
+    cohort = read_cohort(flags)
+    print(cohort.summary(), flush=True)
+    check_cohort(cohort)
 
 
 @app.command()
-def compare(
-    context: typer.Context,
+@with_flags(reading_flags, training_flags)
+def fit(
     entry: EntryName,
-    data: Data,
+    out: Out,
+    oracle: Annotated[str | None, Option(metavar="NAME", help="Replace the entry's own.")] = None,
+    start: Annotated[
+        str | None, Option(metavar="MODEL", help="Fine-tune this preset or run's model.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Tune an entry, score it on held-out patients, and save it for serving."""
+    shared = training_arguments(entry, flags)
+    command = shlex.join(["oncozoo", *sys.argv[1:]])
+    print(oncozoo.fit(**shared, out=out, oracle=oracle, start=start, command=command))
+
+
+@app.command()
+@with_flags(reading_flags, training_flags)
+def compare(
+    entry: EntryName,
     out: Out,
     oracles: Annotated[str, Option(metavar="A,B", help="Random search is always added.")],
     repeats: Annotated[int, Option(metavar="N", help="Runs of each oracle.")] = 10,
-    labels: Labels = None,
-    label: Label = None,
-    group: Group = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    orientation: Orientation = None,
-    time: Time = None,
-    years: Years = None,
-    classes: Classes = None,
-    fold_stages: FoldStages = False,
-    trials: Trials = None,
-    folds: Folds = 5,
-    seed: Seed = 0,
-    paper: Paper = False,
-    set_: Set = None,
-    scheduler: Scheduler = None,
+    **flags: Any,
 ) -> None:
     """Compare oracles on one entry, at equal evaluations."""
-    shared = study(context)
+    shared = training_arguments(entry, flags)
     names = oracles.lower().replace(",", " ").split()
-    print(oncozoo.compare(**shared, oracles=names, repeats=repeats))
+    print(oncozoo.compare(**shared, out=out, oracles=names, repeats=repeats))
 
 
 @app.command()
@@ -181,9 +230,7 @@ def export(
 ) -> None:
     """Write a SavedModel as the next version in a folder."""
     version = oncozoo.load(model).export(folder)
-    from oncozoo.serving import instructions
-
-    print(version, instructions(version), sep="\n\n")
+    print(version, oncozoo.serving.instructions(version), sep="\n\n")
 
 
 def main() -> None:
@@ -193,14 +240,25 @@ def main() -> None:
         if ended.code == 130:  # Typer's status for Ctrl-C
             print("\nStopped. Repeat the command to resume.", file=sys.stderr)
         raise
-    except (ValueError, OSError) as error:
-        from oncozoo.datasets import InputError
-        from oncozoo.oracles.storage import ResumeError
-
-        if not isinstance(error, InputError | ResumeError | OSError):
+    except Exception as error:
+        if (message := explained(error)) is None:
             raise
-        message = str(error)
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            message = "The disk is full. Free some space and repeat the command: it will resume."
         print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)
+
+
+def explained(error: Exception) -> str | None:
+    """What to tell the user of an error that is no fault of the program's. None for any other."""
+    tf = sys.modules.get("tensorflow")
+    if isinstance(error, MemoryError) or (
+        tf and isinstance(error, tf.errors.ResourceExhaustedError)
+    ):
+        return OUT_OF_MEMORY
+    if isinstance(error, ImportError):  # a library that does not fit under `ulimit -v`
+        return OUT_OF_MEMORY if "failed to map segment" in str(error) else None
+    if isinstance(error, OSError):
+        return OS_ERRORS.get(error.errno or 0, str(error))
+    from oncozoo.datasets import InputError
+    from oncozoo.oracles.storage import ResumeError
+
+    return str(error) if isinstance(error, InputError | ResumeError) else None

@@ -23,7 +23,7 @@ def test_selection_finds_the_planted_genes_within_its_cap(selector, tmp_path):
     x[:, [7, 500, 1100]] += 2 * y[:, None]
     rows = Rows.of(cohorts.of_arrays(y, table=x), {})
     entry = models.entry("aifsdl_pcd", selector=selector, masks=60, max_genes=9)
-    _, job = Study(entry, rows, Settings("aifsdl_pcd", trials=1)).learn(rows, tmp_path)
+    job = Study(entry, rows, Settings("aifsdl_pcd", trials=1)).learn(rows, tmp_path).job
     chosen = set(job.record.chosen["table"])
     assert {"f7", "f500", "f1100"} <= chosen and len(chosen) <= 9
 

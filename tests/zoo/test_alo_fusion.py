@@ -11,7 +11,8 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.models.alo_fusion.genes import Components
 from oncozoo.models.alo_fusion.images import ImageNetwork
-from oncozoo.models.alo_fusion.topology import FAMILIES, Slot, Topology
+from oncozoo.models.alo_fusion.topology import FAMILIES, LayerSizes, Topology
+from oncozoo.outcomes import Classes
 from oncozoo.workflows import stages
 
 SPATIAL = keras.layers.Conv2D | keras.layers.MaxPooling2D
@@ -49,17 +50,17 @@ def test_every_candidate_builds(family):
         hp.values = {own.name: own.prob_to_value(u) for own, u in zip(hp.space, point, strict=True)}
         side = given = (224, 5, 64, 1)[i % 4]
         topology = Topology.decode(hp, family, side)
-        for slot in topology.slots:
+        for slot in topology.layers:
             side = slot.side(side)
             assert side >= 1
         if i < 3:
-            model = topology.model((given, given, 3), 3)
+            model = topology.model((given, given, 3), Classes.numbered(3))
             assert model.output.shape == (None, 3) and model.count_params() < 2e6
 
 
 def test_min_pooling_takes_the_least():
     x = np.arange(1, 10, dtype="float32").reshape(1, 3, 3, 1)
-    assert Topology((), "relu", "min")._pool(x, Slot("pool", 2, 1, 0, 0))[0, 1, 0, 0] == 4
+    assert Topology((), "relu", "min")._pool(x, LayerSizes("pool", 2, 1, 0, 0))[0, 1, 0, 0] == 4
 
 
 def test_the_worse_half_of_image_candidates_stop_early():
@@ -74,7 +75,9 @@ def test_the_worse_half_of_image_candidates_stop_early():
     built, y = [], np.arange(24) % 2
     x = np.ones((24, 2, 2, 1), "float32") * (2 * y - 1).astype("float32").reshape(-1, 1, 1, 1)
     folds = [(np.arange(16), np.arange(16, 24))]
-    slow, quick = Rates((2, 2, 1), 2, "vgg16", 6).fit_batch([1e-4, 1.0], x, y, folds=folds)
+    slow, quick = Rates((2, 2, 1), Classes.numbered(2), "vgg16", 6).fit_batch(
+        [1e-4, 1.0], x, y, folds=folds
+    )
     assert [int(model.optimizer.iterations) for model in built] == [2, 6]
     assert quick["val_loss"] < 0.2 < slow["val_loss"]
 
@@ -99,7 +102,7 @@ def test_a_table_of_image_features_is_a_branch_and_either_works_alone(tmp_path):
     head = models.entry("alo_fusion", image_table="texture").fit(training, job)
     found, has = outputs(head, test), test.present("rna")
     assert job.record.notes["fusion weights"]["rna"] > 0.75
-    assert np.mean(found["probabilities"].argmax(axis=1)[has] == test.labels[has]) > 0.85
+    assert np.mean(found["probabilities"].argmax(axis=1)[has] == test.truth[has]) > 0.85
     np.testing.assert_allclose(found["probabilities"][~has], found["texture"][~has], atol=1e-5)
     alone = outputs(head, test.without("texture"))["probabilities"]
     np.testing.assert_allclose(alone[has], found["rna"][has], atol=1e-5)
@@ -111,7 +114,7 @@ def test_images_alone_train_from_scratch(family, tmp_path):
     rng, y = np.random.default_rng(0), np.arange(48) % 2
     cohort = cohorts.of_arrays(y, histology=cohorts.pictures(y, rng, 1, tmp_path / "images"))
     entry = models.entry("alo_fusion", cnn=family, size=24, epochs=12)
-    rows, _ = stages.prepare(entry, cohort)
+    rows = stages.make_rows(entry, cohort)
     head = entry.fit(rows.take(slice(36)).refolded(3, 0), Job(tmp_path, trials=3))
     p = outputs(head, rows.take(slice(36, None)))["probabilities"]
     assert np.mean(p.argmax(axis=1) == y[36:]) > 0.9

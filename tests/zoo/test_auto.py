@@ -10,6 +10,7 @@ from oncozoo.evaluation.settings import Settings
 from oncozoo.layers.forest import Forest
 from oncozoo.learning.rows import Rows
 from oncozoo.models.auto.stacking import stacking_weights
+from oncozoo.outcomes import Classes
 
 
 def test_the_forest_layer_matches_scikit_learn_when_a_class_is_absent():
@@ -26,7 +27,7 @@ def test_stacking_recovers_the_true_weights_and_drops_a_misleading_member():
     evidence, prior = rng.normal(size=(3, 6000, 2)), np.log([0.7, 0.3])
     chance = special.softmax(prior + np.tensordot([1.5, 0.4, -0.5], evidence, 1), axis=1)
     y = (rng.random(6000) < chance[:, 1]).astype(int)
-    found = stacking_weights(evidence, prior, y, np.full(3, 1 / 3))
+    found = stacking_weights(Classes.numbered(2), evidence, prior, y, np.full(3, 1 / 3))
     assert found == pytest.approx([1.4, 0.37, 0], abs=0.08)
 
 
@@ -37,7 +38,7 @@ def test_it_learns_what_no_linear_model_can_and_stays_calibrated(tmp_path):
     fold = Study(models.entry("auto"), rows, Settings("auto", trials=4)).fold(
         np.arange(200), tmp_path
     )
-    p, linear = np.array(fold["outputs"]["probabilities"]), np.array(fold["linear"])
+    p, linear = fold.prediction, fold.linear
     accuracy = np.mean(p.argmax(axis=1) == y[:200])
     assert accuracy > 0.85 and np.mean(linear.argmax(axis=1) == y[:200]) < 0.65
     assert p.max(axis=1).mean() == pytest.approx(accuracy, abs=0.07)

@@ -20,7 +20,7 @@ from filelock import FileLock
 import oncozoo
 from oncozoo import cli
 from oncozoo.storage import spreadsheets
-from oncozoo.storage.folders import claim
+from oncozoo.storage.folders import Identity, claim
 
 pytestmark = pytest.mark.xdist_group("cli")
 QUICK = ["--trials", "3", "--folds", "2", "--set", "masks=20"]
@@ -78,6 +78,29 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+def test_check_prints_the_reading_without_tensorflow(home):
+    code = "import atexit, sys; atexit.register(lambda: print('tensorflow' in sys.modules))\n"
+    code += "from oncozoo.cli import main; main()"
+    words = [sys.executable, "-c", code, "check", "--data", home / "genes.csv", "--label", "status"]
+    summary = oncozoo.datasets.read(home / "genes.csv", label="status").summary()
+    printed = subprocess.check_output(words, text=True)
+    assert printed == f"{summary}\nFalse\n"
+
+
+@pytest.mark.parametrize("verb", ["check", "fit"])
+def test_too_little_memory_is_refused_before_the_work(verb, home, call, tmp_path, monkeypatch):
+    monkeypatch.setattr("oncozoo.datasets.limits.available_memory", lambda: 60 * 7 * 10)
+    words = arguments(home, tmp_path / "run")
+    status, message = call(*(words if verb == "fit" else ["check", *words[2:6]]))
+    assert status == 2 and "420 cells needs" in message and not (tmp_path / "run").exists()
+
+
+def test_running_out_of_memory_is_a_message(home, call, tmp_path):
+    with mock.patch("oncozoo.workflows.stages.make_rows", side_effect=MemoryError):
+        status, message = call(*arguments(home, tmp_path / "run"))
+    assert status == 2 and "memory ran out" in message
+
+
 def test_list_names_everything(call):
     _, out = call("list")
     assert all(name in out for name in ["aifsdl_pcd", "wdbc", "evolution", *oncozoo.presets()])
@@ -90,7 +113,7 @@ def test_the_run_folder_is_complete(home):
             assert scores[name]["low"] <= scores[name]["value"] <= scores[name]["high"]
     assert run.metrics["baselines"]["majority"]["accuracy"]["value"] == 0.5
     assert run.metrics["fits"] == 3 * (3 * 3 + 3)  # models x (trials x inner folds + copies)
-    assert (home / "run/serving/1/saved_model.pb").exists() and not (home / "run/work").exists()
+    assert (home / "run/serving/1/saved_model.pb").exists() and not (home / "run/.work").exists()
 
 
 def test_predict_matches_columns_by_name_and_survives_gaps_and_new_categories(home, call, tmp_path):
@@ -163,9 +186,9 @@ def test_predict_refuses_a_table_that_does_not_fit(change, cause, home, call, tm
 
 
 def test_a_folder_whose_run_did_no_work_can_be_used_again(tmp_path):
-    with claim(tmp_path, {"data": "faulty"}):
+    with claim(tmp_path, Identity("auto", data="faulty")):
         pass
-    with claim(tmp_path, {"data": "mended"}):
+    with claim(tmp_path, Identity("auto", data="mended")):
         assert json.loads((tmp_path / "run.json").read_text())["data"] == "mended"
 
 
@@ -183,6 +206,8 @@ def test_a_foreign_or_busy_folder_is_refused(home, call, tmp_path):
         ("model.keras", lambda content: content[:500], "cut short"),
         ("manifest.json", lambda content: content[:50], "cut short"),
         ("manifest.json", lambda c: json.dumps(json.loads(c) | {"format": 99}).encode(), "Upgrade"),
+        ("manifest.json", lambda _: b'{"name": "an app", "format": "esm"}', "not written by"),
+        ("manifest.json", lambda _: b'{"format": 1, "entry": "auto"}', "not written by"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(name, change, cause, home, call, tmp_path):
@@ -206,7 +231,7 @@ def test_a_full_disk_and_ctrl_c_lose_nothing(home, call, tmp_path):
 def test_fine_tuning_adapts_a_model_and_refuses_its_own_cohort(home, tmp_path, monkeypatch):
     settings = {"start": home / "run", "folds": 2, "verbose": False}
     renamed = oncozoo.datasets.read(frame().assign(sample=frame(5)["sample"]), label="status")
-    with pytest.raises(oncozoo.datasets.InputError, match="trained on this cohort"):
+    with pytest.raises(oncozoo.datasets.InputError, match="as their values in table show"):
         oncozoo.fit("aifsdl_pcd", renamed, tmp_path / "leak", **settings)
     shifted = frame(2, 300)
     shifted[shifted.filter(like="g").columns] += 1.2  # another laboratory
@@ -259,7 +284,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_predictions(home, call, tm
     assert same_predictions(home / "run", tmp_path / "run")
 
 
-def test_text_that_a_spreadsheet_would_run_stays_text():
-    table = pd.DataFrame({"sample": ["=1+1", "@x", "-1", "+", "-a", "a=b"], "p": -0.5})
-    lines = [line.split(",")[0] for line in spreadsheets.to_csv(table).split()]
-    assert lines == ["sample", "'=1+1", "'@x", "-1", "+", "'-a", "a=b"]
+def test_text_that_a_spreadsheet_would_run_stays_text_and_is_read_back_as_it_was(tmp_path):
+    table = pd.DataFrame(
+        {"sample": ["=1+1", "@x", "-1", "+", "+ve", "a=b", "'=a", "'a"], "p": -0.5}
+    )
+    (tmp_path / "t.csv").write_text(text := spreadsheets.to_csv(table))
+    lines = [line.split(",")[0] for line in text.split()]
+    assert lines == ["sample", "'=1+1", "'@x", "-1", "+", "'+ve", "a=b", "''=a", "'a"]
+    pd.testing.assert_frame_equal(spreadsheets.read_csv(tmp_path / "t.csv", ["sample"]), table)

@@ -8,14 +8,14 @@ import pytest
 import tensorflow as tf
 
 from oncozoo import models
-from oncozoo.evaluation.metrics import auc
 from oncozoo.learning.inference import outputs
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.models.cnn_rnn_vote import entry
 from oncozoo.models.cnn_rnn_vote.networks import Classifier, Extractor
-from oncozoo.models.cnn_rnn_vote.selection import usual_count
 from oncozoo.oracles.batched import Dense, Plan
+from oncozoo.outcomes import Classes
+from oncozoo.outcomes.classes.measures import auc
 
 
 def built(hypermodel):
@@ -24,34 +24,38 @@ def built(hypermodel):
 
 @pytest.mark.parametrize(("cell", "count"), [("LSTM", 189_433), ("GRU", 157_273)])
 def test_the_printed_classifiers_have_the_printed_sizes(cell, count):
-    assert built(Classifier((452,), 2, cell, paper=True)).count_params() == count
+    assert built(Classifier((452,), Classes.numbered(2), cell, paper=True)).count_params() == count
 
 
 @pytest.mark.parametrize(("width", "count"), [(25, 8_165), (400, 120_365), (200, 60_365)])
 def test_the_sizes_of_the_printed_cnns(width, count):
-    assert built(Extractor((width,), 2, paper=True)).count_params() == count
+    assert built(Extractor((width,), Classes.numbered(2), paper=True)).count_params() == count
 
 
 @pytest.mark.parametrize("cell", ["LSTM", "GRU"])
 def test_a_gpu_brings_no_cudnn_op(cell, monkeypatch):
     backend = importlib.import_module("keras.src.backend.tensorflow.rnn")
     monkeypatch.setattr(backend, "_is_gpu_available", lambda: True)
-    model = built(Classifier((6,), 2, cell))
+    model = built(Classifier((6,), Classes.numbered(2), cell))
     assert not any(isinstance(own, keras.layers.LSTM | keras.layers.GRU) for own in model.layers)
     traced = tf.function(model, autograph=False).get_concrete_function(tf.TensorSpec([None, 6]))
     assert b"Cudnn" not in traced.graph.as_graph_def().SerializeToString()
 
 
-def test_copy_number_is_known_by_its_name():
+def test_copy_number_is_known_by_its_name_unless_an_option_names_it():
     names = ["CNA", "tcga_cnv", "copy_number", "rna", "expression"]
-    assert list(map(usual_count, names)) == [200, 200, 200, 400, 400]
+    usual, told = models.entry("cnn_rnn_vote"), models.entry("cnn_rnn_vote", copy_number="rna")
+    assert list(map(usual.features_kept, names)) == [200, 200, 200, 400, 400]
+    assert list(map(told.features_kept, names)) == [400, 400, 400, 200, 400]
 
 
 def test_a_dead_network_starts_again(tmp_path):
     """Inputs are positive, so half of the starts leave the one ReLU dead."""
     x, y = np.linspace(1, 2, 8, dtype="float32")[:, None], np.arange(8) // 4
     plan, jobs = Plan([Dense(1, "relu"), Dense(1)], epochs=1), [Job(tmp_path, s) for s in (7, 8)]
-    kernels = [entry.alive(job, "lstm", plan, x, y, np.ones(8))["0"].item() for job in jobs]
+    kernels = [
+        entry.train_with_restarts(job, "lstm", plan, x, y, np.ones(8))["0"].item() for job in jobs
+    ]
     assert min(kernels) > 0 and max(job.record.fits for job in jobs) > 1
 
 
@@ -64,7 +68,7 @@ def test_noise_leaves_no_trace_in_the_stack_and_a_table_may_be_absent(tmp_path):
     found = outputs(head := vote.fit(training, job), test)
 
     # Had selection or a CNN seen a row's label, noise would separate the stacked rows.
-    stacked = vote._branch(training, "noise", rows.inputs(), job).stacked
+    stacked = vote._branch(training, "noise", rows.inputs(), job).held_out
     direction = stacked[y[:160] == 1].mean(axis=0) - stacked[y[:160] == 0].mean(axis=0)
     assert auc(y[:160] == 1, stacked @ direction, np.ones((1, 160))) < 0.65
     assert {m: len(names) for m, names in job.record.chosen.items()} == {"noise": 60}
@@ -74,6 +78,6 @@ def test_noise_leaves_no_trace_in_the_stack_and_a_table_may_be_absent(tmp_path):
     alone = outputs(head, test.without("noise"))
     assert np.isnan(alone["noise CNN"]).all()
     for own in (found, alone):
-        assert np.mean(own["probabilities"].argmax(axis=1) == test.labels) > 0.8
+        assert np.mean(own["probabilities"].argmax(axis=1) == test.truth) > 0.8
     unsure = outputs(head, test.without("marker"))["probabilities"]
     assert np.abs(unsure - 0.5).mean() < 0.2

@@ -8,7 +8,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.preprocessing import KBinsDiscretizer
 
 from oncozoo.layers.genes import AsSteps, Discretise, NeighbourFill, Project
-from oncozoo.learning.sequences import InSteps, Singly
+from oncozoo.learning.sequences import InSteps, OneValuePerStep
 from oncozoo.oracles.batched import Batch, Conv1D, Dense, Plan
 from oncozoo.preprocessing.imputation import nearest_genes
 from oncozoo.preprocessing.mrmr import Information, levels, mrmr
@@ -118,8 +118,8 @@ def test_a_vector_becomes_a_sequence():
     ("layers", "widths"),
     [
         (lambda i: [InSteps(2 + 3 * i, 3)], [7]),
-        (lambda i: [Singly(None), Conv1D(3 + i, 15, 2)], [1, 16, 37]),
-        (lambda i: [Singly(30), Conv1D(3 + i, 11), Conv1D(2, 2, 3)], [37]),
+        (lambda i: [OneValuePerStep(None), Conv1D(3 + i, 15, 2)], [1, 16, 37]),
+        (lambda i: [OneValuePerStep(30), Conv1D(3 + i, 11), Conv1D(2, 2, 3)], [37]),
     ],
 )
 def test_the_batched_form_matches_keras(layers, widths):

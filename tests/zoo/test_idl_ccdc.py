@@ -9,10 +9,12 @@ import tensorflow as tf
 
 from oncozoo import models
 from oncozoo.layers.autoencoder import Autoencoder
+from oncozoo.learning.folds import thinned
+from oncozoo.learning.inference import tensors
 from oncozoo.learning.job import Job
-from oncozoo.learning.rows import thinned
 from oncozoo.models.idl_ccdc.vae import VAE
 from oncozoo.oracles.batched import Batch, Dense, Plan
+from oncozoo.outcomes import Classes
 from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.backbone import Backbone
 from oncozoo.vision.fine_tuning import TopBlocks
@@ -59,7 +61,10 @@ def test_a_padded_candidate_in_a_batch_trains_as_keras_trains_it_alone(monkeypat
 def test_only_the_unfrozen_blocks_learn():
     hp = keras_tuner.HyperParameters()
     hp.Fixed("unfrozen_blocks", 2)
-    maps, top = RNG.normal(size=(8, 2, 2, 192)).astype("f"), TopBlocks((2, 2, 192), 3, epochs=16)
+    maps, top = (
+        RNG.normal(size=(8, 2, 2, 192)).astype("f"),
+        TopBlocks((2, 2, 192), Classes.numbered(3), epochs=16),
+    )
     keras.utils.set_random_seed(0)
     model = top.build(hp)
     losses = top.fit(hp, model, maps, Y).history["loss"]
@@ -87,11 +92,11 @@ def test_thinning_keeps_each_row_on_its_side():
 def test_a_fine_tuned_head_resumes_and_reloads(tmp_path):
     cohort = cohorts.for_entry("idl_ccdc", tmp_path, samples=18)
     entry = models.entry("idl_ccdc", fine_tune=True, tune_epochs=2, copies=1)
-    rows = stages.prepare(entry, cohort)[0].refolded(3, 0)
+    rows = stages.make_rows(entry, cohort).refolded(3, 0)
     first, resumed = (entry.fit(rows, Job(tmp_path / "work", trials=1)) for _ in range(2))
     resumed.save(tmp_path / "head.keras")
-    feed = {"histology": rows.encoded("histology")}
+    feed = tensors(rows.arrays(), first)
     expected = first(feed)["probabilities"].numpy()
-    assert (expected.argmax(axis=1) == rows.labels).all()
+    assert (expected.argmax(axis=1) == rows.truth).all()
     found = keras.saving.load_model(tmp_path / "head.keras")(feed)["probabilities"]
     np.testing.assert_allclose(found, expected, atol=1e-6)

@@ -3,7 +3,13 @@ import pytest
 from scipy import stats
 from sklearn import metrics as reference
 
-from oncozoo.evaluation import metrics, results, significance
+from oncozoo.evaluation import resampling, significance
+from oncozoo.outcomes import Classes
+from oncozoo.outcomes.classes import measures
+
+
+def scores(y, p, groups):
+    return resampling.measure(Classes.numbered(p.shape[1]), y, p, groups)
 
 
 def random_case(seed, classes):
@@ -17,7 +23,7 @@ def random_case(seed, classes):
 @pytest.mark.parametrize("seed", range(5))
 def test_measures_match_scikit_learn_on_a_resample(seed, classes):
     y, p, times = random_case(seed, classes)
-    found = metrics.measures(y, p, times[None].astype(float), ordered=True)
+    found = measures.measures(y, p, times[None].astype(float), ordered=True)
     y, p = np.repeat(y, times), np.repeat(p, times, axis=0)
     guess, average = p.argmax(axis=1), "binary" if classes == 2 else "macro"
     expected = {
@@ -43,11 +49,11 @@ def test_measures_match_scikit_learn_on_a_resample(seed, classes):
 def test_the_interval_is_the_binomial_one_and_copies_of_a_patient_do_not_narrow_it():
     y = np.arange(200) % 2
     p = np.eye(2)[np.where(np.arange(200) < 160, y, 1 - y)]
-    once = metrics.scores(y, p, np.arange(200))["accuracy"]
+    once = scores(y, p, np.arange(200))["accuracy"]
     expected = np.array(stats.binom.interval(0.95, 200, 0.8)) / 200
     assert [once["low"], once["high"]] == pytest.approx(expected, abs=0.011)
     copies = np.repeat(np.arange(200), 5)
-    assert metrics.scores(y[copies], p[copies], copies)["accuracy"] == pytest.approx(once)
+    assert scores(y[copies], p[copies], copies)["accuracy"] == pytest.approx(once)
 
 
 def test_auc_covers_only_the_classes_that_occur():
@@ -55,8 +61,8 @@ def test_auc_covers_only_the_classes_that_occur():
         np.array([1, 1, 2, 2]),
         np.array([[0, 0.9, 0.1], [0, 0.4, 0.6], [0, 0.5, 0.5], [0, 0, 1]]),
     )
-    assert metrics.scores(y, p, np.arange(4))["auc"]["value"] == 0.75
-    assert metrics.scores(y[:2], p[:2], np.arange(2))["auc"]["value"] is None
+    assert scores(y, p, np.arange(4))["auc"]["value"] == 0.75
+    assert scores(y[:2], p[:2], np.arange(2))["auc"]["value"] is None
 
 
 @pytest.mark.parametrize(
@@ -64,7 +70,7 @@ def test_auc_covers_only_the_classes_that_occur():
     [(("Stage II", "Stage III", "Stage IV"), True), (("G1", "G2", "G3"), True), ("abc", False)],
 )
 def test_stages_and_grades_are_ordered(classes, ordered):
-    assert metrics.is_ordered(classes) == ordered
+    assert measures.is_ordered(classes) == ordered
 
 
 @pytest.mark.parametrize(
@@ -78,14 +84,11 @@ def test_stages_and_grades_are_ordered(classes, ordered):
     ],
 )
 def test_the_verdict_follows_the_intervals(auc, accuracy, linear, words):
-    def gap(low):
-        return {"value": low + 0.05, "low": low, "high": low + 0.1}
+    def side(low):
+        return resampling.side({"value": low + 0.05, "low": low, "high": low + 0.1})
 
-    ahead = {
-        "majority": {"auc": gap(auc), "accuracy": gap(accuracy)},
-        "linear": {"auc": gap(linear)},
-    }
-    assert words in results.verdict(ahead)
+    null_lead = {"auc": side(auc), "accuracy": side(accuracy)}
+    assert words in Classes.numbered(2).verdict(null_lead, {"auc": side(linear)})
 
 
 def test_holm_matches_a_worked_example():
@@ -97,14 +100,14 @@ def test_the_repeats_needed_are_the_fewest_at_which_a_clean_sweep_shows(oracles)
     needed = significance.repeats_needed(len(significance.pairs(oracles)))
     for repeats, shown in [(needed - 1, False), (needed, True)]:
         losses = {name: (i + 1.0) * np.arange(1, repeats + 1) for i, name in enumerate(oracles)}
-        assert all((t["p_holm"] < 0.05) == shown for t in significance.paired_tests(losses))
+        assert all((t.p_holm < 0.05) == shown for t in significance.paired_tests(losses))
 
 
 def test_drawing_in_parts_changes_no_interval(monkeypatch):
     rng = np.random.default_rng(0)
     y, p, groups = rng.integers(3, size=60), rng.dirichlet([1, 1, 1], 60), np.arange(60) // 2
-    whole = metrics.scores(y, p, groups)
-    monkeypatch.setattr(metrics, "CHUNK", 7)
-    assert sum(map(len, metrics.resamples(groups))) == 1 + metrics.RESAMPLES
-    for name, own in metrics.scores(y, p, groups).items():
+    whole = scores(y, p, groups)
+    monkeypatch.setattr(resampling, "CHUNK", 7)
+    assert sum(map(len, resampling.resamples(groups))) == 1 + resampling.RESAMPLES
+    for name, own in scores(y, p, groups).items():
         assert own == pytest.approx(whole[name])

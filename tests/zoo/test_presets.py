@@ -23,7 +23,7 @@ def test_every_entry_has_a_preset_and_they_stay_small():
 @pytest.mark.parametrize("name", rebuild.RECIPES)
 def test_the_card_gives_the_stored_scores_and_they_beat_the_majority_class(name):
     summary = stored(name, "summary.json")
-    card = rebuild.card(name, stored(name, "manifest.json"), summary)
+    card = rebuild.card(name, PRESETS / name)
     assert (PRESETS / name / "README.md").read_text(encoding="utf-8") == card
     for scores in (summary["scores"]["apart"] or {"": summary["scores"]}).values():
         assert scores["advantage"]["majority"]["accuracy"]["value"] > 0

@@ -6,7 +6,7 @@ import io
 import os
 import shutil
 import subprocess
-from dataclasses import asdict, replace
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -19,13 +19,19 @@ from PIL import Image
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
+from oncozoo import models
 from oncozoo.datasets import Table
 from oncozoo.evaluation import results
+from oncozoo.evaluation.records import FoldResult
 from oncozoo.evaluation.settings import Settings
-from oncozoo.report import curves, figures, mistakes, python_call, render, searches, tables
-from oncozoo.storage.model import Model
+from oncozoo.learning.records import JobRecord, SearchRecord
+from oncozoo.outcomes import outcome_of
+from oncozoo.outcomes.classes import curves, measures
+from oncozoo.report import figures, mistakes, python_call, render, searches
+from oncozoo.storage.details import CohortSummary, Details, metrics_json
+from oncozoo.trained.model import Model
 from oncozoo.vision.encoders import pixel_encoder
-from oncozoo.workflows.fitting import PACKAGES, describe
+from oncozoo.workflows.training import PACKAGES
 
 BOLD = "<b>x</b>"
 AWKWARD = '$\\nope{$ "><i>肿瘤</i> {{ 7 * 7 }}'
@@ -60,8 +66,8 @@ def chances(y, classes, rng, skill=1.5):
 
 
 def search(name="network", oracle="alo", screened=True, scores=(0.7, None, 0.5, 0.6)):
-    found = {"name": name, "oracle": oracle, "screened": screened, "scores": list(scores)}
-    return found | {"measure": "validation loss", "best": {"units": 24, "rate": 0.00123456}}
+    best = {"units": 24, "rate": 0.00123456}
+    return SearchRecord(name, oracle, screened, "validation loss", list(scores), best)
 
 
 def arguments(cohort, model=None, stages=(), skill=1.5, command="oncozoo fit", notes=None):
@@ -73,27 +79,30 @@ def arguments(cohort, model=None, stages=(), skill=1.5, command="oncozoo fit", n
     for k in range(3):
         held = np.flatnonzero(patient % 3 == k)
         y = cohort.labels[held]
-        outputs = {"probabilities": chances(y, classes, rng, skill)}
+        prediction, parts = chances(y, classes, rng, skill), {}
         for m, data in several.items():
-            outputs[m] = np.where(data.present[held, None], chances(y, classes, rng), np.nan)
+            parts[m] = np.where(data.present[held, None], chances(y, classes, rng), np.nan)
         chosen = {m: [own[0], own[1 + k]] for m, own in names.items()}
-        record = {"fits": 2, "searches": list(stages), "chosen": chosen, "notes": notes or {}}
+        record = JobRecord(2, 3, list(stages), chosen, notes or {})
         effects = {m: {f: 0.1 / (1 + i) for i, f in enumerate(own)} for m, own in names.items()}
         without = {m: chances(y, classes, rng, 3 * skill * i) for i, m in enumerate(several)}
-        fold = {"held": held, "outputs": outputs, "without": without, "record": record}
-        folds.append(fold | {"linear": chances(y, classes, rng, 0), "importance": effects})
-    details = {
-        "settings": asdict(Settings("aifsdl_pcd", folds=3)),
-        "command": command,
-        "call": python_call(Settings("aifsdl_pcd", folds=3)),
-        "inner_folds": 3,
-        "versions": dict.fromkeys(PACKAGES, "1.0"),
-        "cohort": describe(cohort),
-        "folds": [fold["record"] for fold in folds],
-        "final": folds[0]["record"],
-        "features": results.features(folds),
-    }
-    return cohort, model, folds, {**results.score(cohort, folds), "fits": 8}, details
+        linear = chances(y, classes, rng, 0)
+        folds.append(FoldResult(held, prediction, parts, without, linear, effects, record))
+    settings, records = Settings("aifsdl_pcd", folds=3), [fold.record for fold in folds]
+    details = Details(
+        settings=settings,
+        outcome="classes",
+        command=command,
+        call=python_call(settings),
+        inner_folds=3,
+        versions=dict.fromkeys(PACKAGES, "1.0"),
+        cohort=CohortSummary.of(cohort),
+        folds=records,
+        final=records[0],
+        features=results.features(folds),
+    )
+    about = models.about(settings.entry)
+    return cohort, about, model, folds, results.score(cohort, folds, 8), details
 
 
 def table_cohort(classes, modalities=("rna",), samples=120):
@@ -120,7 +129,7 @@ def page(given):
 
 def test_the_verdict_comes_first_and_the_command_last(given, page):
     assert list(page.parts)[1] == "verdict" and list(page.parts)[-1] == "methods"
-    scores = given[3]
+    scores = metrics_json(given[4])
     assert page["verdict"].startswith(scores["verdict"])
     for own in (scores, *scores["baselines"].values()):
         assert "{value:.3f} ({low:.3f} to {high:.3f})".format(**own["auc"]) in page["verdict"]
@@ -138,7 +147,7 @@ def test_it_names_each_oracle_and_its_form(page):
 
 
 def test_it_scores_parts_modalities_and_features(given, page):
-    part = given[3]["parts"]["rna"]["accuracy"]["value"]
+    part = metrics_json(given[4])["parts"]["rna"]["accuracy"]["value"]
     assert f"rna 120 {part:.3f}" in page["parts"]
     helpful, harmful = page["modalities"].split(BOLD)
     assert "Helps" in helpful and "Harms" in harmful
@@ -195,8 +204,8 @@ def test_a_figure_ignores_and_keeps_the_users_matplotlib_settings():
 def test_ordered_stages_get_error_measures_for_each_part():
     given = arguments(table_cohort(("I", "II", "III", "IV"), ("rna", "cna")), command=None)
     page = Page(render(*given))
-    assert f"MAE {given[3]['mae']['value']:.3f}" in page["measures"]
-    assert f"cna {given[3]['parts']['cna']['mae']['value']:.3f}" in page["measures"]
+    assert f"MAE {metrics_json(given[4])['mae']['value']:.3f}" in page["measures"]
+    assert f"cna {metrics_json(given[4])['parts']['cna']['mae']['value']:.3f}" in page["measures"]
     assert "IV: AUC" in page["curves"] and "searches" not in page.parts
     assert "oncozoo.fit('aifsdl_pcd', cohort, out='run', folds=3, seed=0)" in page["methods"]
 
@@ -206,12 +215,12 @@ def test_cohorts_that_share_no_sample_each_get_a_verdict():
     cohort = table_cohort(("a", "b", "c", "d"), ("left", "right"))
     lacks = {"left": cohort.labels >= 2, "right": cohort.labels < 2}
     halves = {m: cohorts.lacking(data, lacks[m]) for m, data in cohort.modalities.items()}
-    cohort, _, folds, _, details = arguments(replace(cohort, modalities=halves))
+    cohort, about, _, folds, _, details = arguments(replace(cohort, modalities=halves))
     for fold in folds:
-        fold["outputs"]["probabilities"] = np.eye(2).repeat(2, 1)[cohort.labels[fold["held"]] // 2]
-    scores = {**results.score(cohort, folds), "fits": 8}
-    verdict = Page(render(cohort, None, folds, scores, details))["verdict"]
-    assert scores["auc"]["low"] > 0.8 and "beats the majority" not in verdict
+        fold.prediction[:] = np.eye(2).repeat(2, 1)[cohort.labels[fold.held_out] // 2]
+    scores = results.score(cohort, folds, 8)
+    verdict = Page(render(cohort, about, None, folds, scores, details))["verdict"]
+    assert scores.measures["auc"]["low"] > 0.8 and "beats the majority" not in verdict
     assert verdict.count("60 samples The model is no better than chance") == 2
 
 
@@ -222,20 +231,26 @@ def test_the_worst_errors_are_shown_with_maps(tmp_path):
     x = keras.Input((), dtype="string", name="slides")
     maps = keras.layers.Conv2D(2, 3)(keras.layers.Rescaling(1 / 255)(pixel_encoder(16)(x)))
     p = keras.layers.Softmax()(keras.layers.GlobalAveragePooling2D()(maps))
-    model = Model(keras.Model({"slides": x}, {"probabilities": p}), {})
+    model = Model(keras.Model({"slides": x}, {"probabilities": p}), None, None)
 
     right = np.full(24, 0.9)
     right[[4, 5, 7, 20]] = 0.1, 0.05, 0.3, 0.2  # 4 and 5 are one patient's
     p = np.where(np.eye(2)[y] == 1, right[:, None], 1 - right[:, None])
-    shown = mistakes.most_confident(cohort, model, p)["slides"]
-    found = [(own["row"], own["label"], own["prediction"]) for own in shown]
-    assert found == [(6, "a", BOLD), (21, "a", BOLD), (8, BOLD, "a")]
-    picture = base64.b64decode(Page(shown[0]["map"]).images()[0].split(",")[1])
+    shown = mistakes.worst(cohort, model, outcome_of(cohort).mistakes(y, p))["slides"]
+    found = [(case.mistake.sample, case.mistake.caption) for case in shown]
+    assert found == [
+        (5, f"a, read as {BOLD}"),
+        (20, f"a, read as {BOLD}"),
+        (7, f"{BOLD}, read as a"),
+    ]
+    picture = base64.b64decode(Page(shown[0].heat_map).images()[0].split(",")[1])
     assert Image.open(io.BytesIO(picture)).size == (mistakes.SIDE, mistakes.SIDE)
 
     page = Page(render(*arguments(cohort, model, skill=-9)))
     assert page["mistakes"].count("read as") == 4 and "sample-0" not in page.source
-    assert mistakes.most_confident(cohort, model, np.eye(2)[y]) == {"slides": []}
+    assert mistakes.worst(cohort, model, outcome_of(cohort).mistakes(y, np.eye(2)[y])) == {
+        "slides": []
+    }
 
 
 def test_calibration_and_confusion_match_scikit_learn():
@@ -247,12 +262,12 @@ def test_calibration_and_confusion_match_scikit_learn():
     found = curves.reliability(cohort.labels == 1, p[:, 1])
     np.testing.assert_allclose(found, (predicted, observed))
     np.testing.assert_allclose(curves.reliability(np.arange(4) < 1, np.ones(4)), [[1], [0.25]])
-    counts = [[count for count, _ in row["cells"]] for row in tables.confusion(cohort, p)]
+    counts = measures.confusion(cohort.labels, p)
     assert counts == confusion_matrix(cohort.labels, p.argmax(axis=1)).tolist()
 
 
 def test_failed_trials_leave_the_best_as_it_was():
-    best = searches.best_so_far(search(scores=[None, 3, None, 4, 1]))
+    best = searches.best_so_far([None, 3, None, 4, 1])
     np.testing.assert_array_equal(best, [np.nan, 3, 3, 3, 1])
 
 

@@ -1,6 +1,7 @@
 """Export, on a small untrained model with each kind of input. The entries' are in the contract."""
 
 import csv
+import errno
 import json
 import os
 import shlex
@@ -22,11 +23,15 @@ from tensorflow.core.framework.tensor_pb2 import TensorProto
 
 from oncozoo import serving
 from oncozoo.datasets import Images, InputError, Table
+from oncozoo.entry import pool
 from oncozoo.layers.tables import OneHotText
 from oncozoo.learning.rows import Rows
+from oncozoo.outcomes import outcome_of
 from oncozoo.preprocessing.tabular import Features
 from oncozoo.serving import requests, saved_model
-from oncozoo.storage.model import Model, assemble, describe_inputs
+from oncozoo.storage.manifest import Manifest
+from oncozoo.trained.assembly import assemble, describe_inputs
+from oncozoo.trained.model import Model
 from oncozoo.vision.encoders import pixel_encoder
 
 CLASSES = ("<b>x</b>", "tumeur bénigne", "c")
@@ -45,8 +50,9 @@ def cohort(tmp_path_factory):
 def model_of(cohort, encoders, inputs, x):
     keras.utils.set_random_seed(0)
     head = keras.Model(inputs, {"probabilities": keras.layers.Dense(3, "softmax")(x)})
-    manifest = {"inputs": describe_inputs(cohort), "classes": list(cohort.classes)}
-    return Model(assemble(cohort, encoders, head), manifest)
+    unused = {"data": "", "cohort": None, "hyperparameters": {}, "versions": {}}
+    manifest = Manifest("test", inputs=describe_inputs(cohort), outcome="classes", **unused)
+    return Model(assemble(manifest.inputs, encoders, head), manifest, outcome_of(cohort))
 
 
 @pytest.fixture(scope="module")
@@ -56,10 +62,13 @@ def model(cohort):
         "rna": rows.inputs()["rna"],
         "clinical_text": keras.Input((1,), dtype="string", name="clinical_text"),
         "slides": keras.Input((4, 4, 3), dtype="uint8", name="slides"),
+        "slides_owners": keras.Input((), dtype="int32", name="slides_owners"),
     }
     stage = keras.ops.nan_to_num(OneHotText([0, 0], ["low", "high"])(inputs["clinical_text"]))
     pixels = keras.layers.Flatten()(keras.layers.Rescaling(1 / 255)(inputs["slides"]))
-    x = keras.layers.Concatenate()([Features.learn(rows, "rna").keras(inputs), stage, pixels])
+    x = keras.layers.Concatenate()(
+        [Features.learn(rows, "rna").keras(inputs), stage, pool(inputs, "slides", pixels)]
+    )
     return model_of(cohort, {"slides": pixel_encoder(4)}, inputs, x)
 
 
@@ -92,11 +101,10 @@ def test_a_rest_request_gives_what_predict_gives(cohort, model, version):
     data = replace(cohort, modalities={**cohort.modalities, "rna": backwards})
     body, samples = serving.request(model, data)
     assert "NaN" in body and "null" not in body
-    assert sorted(samples) == [cohort.samples[i] for i in (0, 1, *range(1, 12))]
+    assert samples == list(cohort.samples)
     served = bare.run_in_c(version, bare.feed_of_rest(version, body))
     predicted, p = model.predict(cohort), served["probabilities"]
-    means = [p[np.equal(samples, name)].mean(axis=0) for name in predicted["sample"]]
-    np.testing.assert_allclose(means, predicted.filter(like="p_"), atol=1e-5)
+    np.testing.assert_allclose(p, predicted.filter(like="p_"), atol=1e-5)
     assert [label.decode() for label in served["label"]] == [CLASSES[c] for c in p.argmax(axis=1)]
 
 
@@ -165,6 +173,19 @@ def test_versions_count_on_and_appear_whole_or_not_at_all(tmp_path, monkeypatch)
     with pytest.raises(OSError, match="full"):
         model.export(tmp_path)
     assert sorted(os.listdir(tmp_path)) == ["0009", "10", "11", "notes"]
+
+
+def test_a_full_disk_in_tensorflow_is_an_os_error(tmp_path, monkeypatch):
+    def write_to_a_full_disk(*arguments):
+        with tf.io.gfile.GFile("/dev/full", "wb") as file:
+            file.write(bytes(2**20))
+
+    if not os.path.exists("/dev/full"):
+        pytest.skip("no /dev/full")
+    monkeypatch.setattr(tf.saved_model, "save", write_to_a_full_disk)
+    with pytest.raises(OSError) as raised:
+        table_model().export(tmp_path)
+    assert raised.value.errno == errno.ENOSPC and not os.listdir(tmp_path)
 
 
 def test_exports_that_race_each_get_a_version(tmp_path, monkeypatch):

@@ -9,9 +9,9 @@ from oncozoo.evaluation.baselines import linear_baseline
 from oncozoo.learning import linear
 from oncozoo.learning.inference import tensors
 from oncozoo.learning.rows import Rows
+from oncozoo.outcomes import Classes
 from oncozoo.preprocessing import drift
-from oncozoo.preprocessing.tabular import Features, strongest
-from oncozoo.statistics.logistic import Lasso, Ridge
+from oncozoo.preprocessing.tabular import Features
 
 
 def rows_of(table):
@@ -82,7 +82,10 @@ def test_unrelated_cohorts_each_get_a_baseline_with_their_own_class_shares():
 def test_genes_rank_as_by_anova():
     rng = np.random.default_rng(1)
     x, y = rng.normal(1, 2, size=(40, 30)), np.arange(40) % 3
-    assert strongest(x, y, 30).tolist() == np.argsort(-f_classif(x, y)[0]).tolist()
+    assert (
+        Classes.numbered(3).best_features(x, y, 30).tolist()
+        == np.argsort(-f_classif(x, y)[0]).tolist()
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -108,14 +111,14 @@ def test_sparse_tables_and_single_outliers_pass_the_scale_check():
     assert drift.check("t", Table.of(new), drift.profile(Table.of(x))) is None
 
 
-@pytest.mark.parametrize("kind", [Ridge, Lasso])
+@pytest.mark.parametrize("kind", ["ridge", "lasso"])
 def test_folds_side_by_side_give_the_model_of_one_thread(kind, monkeypatch):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(90, 20)).astype("float32"), np.arange(90) % 3
     x[:, :3] += np.eye(3)[y]
-    folds, found = rows_of(x).refolded(3, 0).folds, []
+    rows, found = Rows.of(cohorts.of_arrays(y, table=x)).refolded(3, 0), []
     for cells in (0, np.inf):
         monkeypatch.setattr("oncozoo.oracles.threads.CELLS", cells)
-        found.append(linear.tune(kind, x, y, 3, folds, np.ones(90)))
+        found.append(linear.tune(kind, x, rows))
     np.testing.assert_array_equal(found[0].held_out, found[1].held_out)
     assert found[0].loss < np.log(3)

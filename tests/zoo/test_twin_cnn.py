@@ -10,6 +10,7 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.models.twin_cnn import fusion, rivals
 from oncozoo.models.twin_cnn.network import network
+from oncozoo.outcomes import Classes
 from oncozoo.workflows import stages
 
 QUICK = {"histology": "cnn", "mammogram": "cnn", "size": 16, "width": 4, "epochs": 3, "masks": 10}
@@ -20,7 +21,7 @@ QUICK = {"histology": "cnn", "mammogram": "cnn", "size": 16, "width": 4, "epochs
     [((224, 224, 3), 12, 1_172_256, 602_124), ((299, 299, 1), 5, 1_171_680, 414_725)],
 )
 def test_the_printed_networks_sizes(shape, classes, convolutions, head):
-    model = network(shape, classes)
+    model = network(shape, Classes.numbered(classes))
     assert (model.count_params(), model.layers[-1].count_params()) == (convolutions + head, head)
 
 
@@ -30,6 +31,25 @@ def test_the_paper_s_inputs():
     assert shapes == [(224, 224, 3), (299, 299, 1)]
     with pytest.raises(InputError, match="at least 16 pixels"):
         models.entry("twin_cnn", size=8)
+
+
+def test_an_option_says_which_images_are_films():
+    def channels(modality, **options):
+        return models.entry("twin_cnn", paper=True, **options).encoder(modality).output.shape[-1]
+
+    assert [channels("mias"), channels("mias", films="mias")] == [3, 1]
+    assert [channels("mammo"), channels("mammo", films="none")] == [1, 3]
+
+
+def test_letters_are_not_taken_for_findings_when_the_branches_are_weighed(tmp_path):
+    """Both branches know M. Only the second tells A from B, which are both codes for benign."""
+    y = np.arange(30) % 3
+    rows = Rows.of(cohorts.of_arrays(y, ("A", "B", "M"), genes=np.ones((30, 1))))
+    coarse, fine = (
+        np.array([[0.5, 0.5, 0], [0.5, 0.5, 0], [0, 0, 1]])[y],
+        0.03 + 0.91 * np.eye(3)[y],
+    )
+    assert fusion.weights(Job(tmp_path), {"coarse": coarse, "fine": fine}, rows)[1] > 0.9
 
 
 def test_subtypes_sum_into_findings():
@@ -55,9 +75,11 @@ def test_the_weight_favours_the_better_branch_given_enough_patients(tmp_path):
 def test_rivals_answer_in_the_cohort_s_classes(name):
     y = np.arange(40) % 2 * 2
     x = (y[:, None] - 1 + np.random.default_rng(0).normal(0, 0.1, (40, 8))).astype("f")
-    found = rivals.probabilities(name, x, y, x[:2], 3, seed=0)
+    found = rivals.estimate(name, Classes.numbered(3), x, y, 0, x[:2])
     assert (found.argmax(axis=1).tolist(), found[:, 1].tolist()) == ([0, 2], [0, 0])
-    assert rivals.probabilities(name, x[::2], y[::2], x[:1], 3, seed=0).tolist() == [[1, 0, 0]]
+    assert rivals.estimate(name, Classes.numbered(3), x[::2], y[::2], 0, x[:1]).tolist() == [
+        [1, 0, 0]
+    ]
 
 
 def test_cohorts_that_share_no_patient_are_scored_apart(tmp_path):
@@ -65,7 +87,7 @@ def test_cohorts_that_share_no_patient_are_scored_apart(tmp_path):
     images = cohorts.pictures(y, np.random.default_rng(0), 1, tmp_path / "images", size=16)
     own = {"histology": cohorts.lacking(images, film), "mammogram": cohorts.lacking(images, ~film)}
     entry, job = models.entry("twin_cnn", **QUICK), Job(tmp_path, trials=2)
-    rows, _ = stages.prepare(entry, cohorts.of_arrays(y, fusion.FINDINGS, **own))
+    rows = stages.make_rows(entry, cohorts.of_arrays(y, fusion.FINDINGS, **own))
     found = outputs(entry.fit(rows, job), rows)
     assert np.isnan(found["fusion"]).all()
     for m, has in (("histology", ~film), ("mammogram", film)):

@@ -1,14 +1,10 @@
 """The linear model that every entry is scored beside."""
 
 import numpy as np
-from scipy import special
 
 from oncozoo.learning.linear import tune
 from oncozoo.learning.rows import Rows, never_together
 from oncozoo.preprocessing.tabular import Features, scaler
-from oncozoo.statistics.logistic import Ridge
-
-CHUNK = 64  # images described at a time, which bounds the memory
 
 
 def describe(encoded: np.ndarray) -> np.ndarray:
@@ -25,19 +21,13 @@ def describe(encoded: np.ndarray) -> np.ndarray:
     return np.hstack([*cells, *levels]).astype(np.float32)
 
 
-def image_features(rows: Rows, modality: str) -> np.ndarray:
-    parts = (rows.take(slice(start, start + CHUNK)) for start in range(0, len(rows), CHUNK))
-    return np.concatenate([describe(part.encoded(modality)) for part in parts])
-
-
 def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
-    """Test probabilities from ridge logistic regression on all modalities, tuned in `training`."""
+    """Test predictions from the outcome's ridge model on all modalities, tuned in `training`."""
     present = {m: training.present(m) for m in training.modalities}
     if not never_together(present):
         return ridge(training, test, training.modalities)
-    # Each of the separate cohorts has its own class shares.
-    counts = np.bincount(training.labels, minlength=len(training.classes))
-    predictions = np.tile(counts / len(training), (len(test), 1))
+    # Each of the separate cohorts has its own intercept.
+    predictions = np.tile(training.outcome.null_prediction(training.truth)[0], (len(test), 1))
     for m, has in present.items():
         if has.any() and (asked := test.present(m)).any():
             predictions[asked] = ridge(training.take(has), test.take(asked), [m])
@@ -51,18 +41,18 @@ def ridge(training: Rows, test: Rows, modalities: list[str]) -> np.ndarray:
         columns.append([features.transform(rows) for rows in (training, test)])
     for modality in (m for m in training.images if m in modalities):
         if training.present(modality).any():
-            pair = [image_features(rows, modality) for rows in (training, test)]
-            scale = scaler(pair[0][training.present(modality)])
-            has = [rows.present(modality)[:, None] for rows in (training, test)]
-            columns.append([scale(x).numpy() * flag for x, flag in zip(pair, has, strict=True)])
+            pair = [rows.tiles(modality).mean_of(describe) for rows in (training, test)]
+            has = training.present(modality)
+            scale = scaler(pair[0][has], groups=training.groups[has])
+            columns.append([scale(x).numpy() for x in pair])
     x, new = (np.hstack(parts) for parts in zip(*columns, strict=True))
-    classes = len(training.classes)
-    data = x, training.labels, classes, training.folds, training.weights
-    candidates = [tune(Ridge, *data)]
+    candidates = [tune("ridge", x, training)]
     # Thousands of columns of one modality can drown a few hundred of another. Against that, the
     # baseline may give each modality the same total variance.
     widths = [block.shape[1] for block, _ in columns]
     if len(set(widths)) > 1:
-        candidates.append(tune(Ridge, *data, lambda *_: np.repeat(widths, widths) ** -0.5))
+        candidates.append(tune("ridge", x, training, lambda *_: np.repeat(widths, widths) ** -0.5))
     best = min(candidates, key=lambda candidate: candidate.loss)
-    return special.softmax(best.model.scores(new), axis=1)
+    outcome = training.outcome
+    outcome = outcome.calibrated(outcome.link(best.held_out), training.targets)
+    return outcome.finish(outcome.link(best.model.scores(new)))

@@ -1,42 +1,44 @@
 """Nested evaluation: all that learns sees only an outer fold's training patients."""
 
-import contextlib
-import json
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import keras
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from oncozoo.datasets import Cohort
 from oncozoo.entry import Entry
 from oncozoo.evaluation.baselines import linear_baseline
-from oncozoo.evaluation.importance import importance
+from oncozoo.evaluation.importance import effects
+from oncozoo.evaluation.records import FoldResult
 from oncozoo.evaluation.settings import Settings
+from oncozoo.learning.folds import split
 from oncozoo.learning.inference import outputs
 from oncozoo.learning.job import Job
-from oncozoo.learning.rows import Rows, split
+from oncozoo.learning.rows import Rows
+from oncozoo.oracles.seeding import seeded
+from oncozoo.oracles.threads import one_thread
+from oncozoo.outcomes import Outcome
 
-INNER_FOLDS = 3
+INNER_FOLDS = 3  # each costs a network per trial, and three still train on two thirds of the rows
 
-Fold = dict[str, Any]  # one outer fold's results, as JSON
+Status = Callable[[str], None]
 
 
 def outer_folds(cohort: Cohort, settings: Settings) -> list[np.ndarray]:
     """Each fold's held-out samples."""
-    return [
-        held for _, held in split(cohort, np.arange(len(cohort)), settings.folds, settings.seed)
-    ]
+    folds = split(cohort, np.arange(len(cohort)), settings.folds, settings.seed)
+    return [held_out for _, held_out in folds]
 
 
-@contextlib.contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Idle BLAS threads spin on the cores that training needs, and their count changes sums."""
-    with threadpool_limits(1, "blas"):
-        yield
+class Learned(NamedTuple):
+    """What an entry made of some training rows."""
+
+    head: keras.Model
+    job: Job
+    outcome: Outcome  # fitted to those rows
 
 
 @dataclass(frozen=True)
@@ -47,34 +49,36 @@ class Study:
     rows: Rows
     settings: Settings
 
-    def learn(
-        self, rows: Rows, folder: Path, status: Callable[[str], None] = lambda text: None
-    ) -> tuple[keras.Model, Job]:
-        """The whole recipe on these rows: the head, and the job with its record."""
-        own = self.settings
-        job = Job(folder, own.seed, own.oracle, own.trials, not own.paper, status)
-        with one_blas_thread():
-            head = self.entry.fit(job.refold("folds", rows, INNER_FOLDS), job)
-        return head, job
+    def learn(self, rows: Rows, folder: Path, status: Status = lambda text: None) -> Learned:
+        """Runs the entry's whole recipe on these rows. Its stages are kept in `folder`."""
+        settings = self.settings
+        screen = not settings.paper
+        job = Job(folder, settings.seed, settings.oracle, settings.trials, screen, status)
+        rows = job.refold("folds", rows.for_training(), INNER_FOLDS)
+        # Idle BLAS threads spin on the cores that training needs, and their count changes sums.
+        with one_thread(), seeded(job.seed_for("entry")):
+            return Learned(self.entry.fit(rows, job), job, rows.outcome)
 
     def fold(
-        self, held: np.ndarray, folder: Path, status: Callable[[str], None] = lambda text: None
-    ) -> Fold:
-        """Learn without the held-out samples, then predict them."""
-        is_held = np.isin(self.rows.owners, held)
-        training, test = self.rows.take(~is_held), self.rows.take(is_held)
-        head, job = self.learn(training, folder, status)
+        self, held_out: np.ndarray, folder: Path, status: Status = lambda text: None
+    ) -> FoldResult:
+        """Learns without the held-out samples, then predicts them."""
+        is_held_out = np.isin(self.rows.samples, held_out)
+        training, test = self.rows.take(~is_held_out).for_training(), self.rows.take(is_held_out)
+        head, job, outcome = self.learn(training, folder, status)
         status("scoring")
-        with one_blas_thread():
+        with one_thread():
             linear = linear_baseline(training.refolded(INNER_FOLDS, self.settings.seed), test)
-            rivals = {name: test.by_sample(rival(test)) for name, rival in job.rivals.items()}
-        others = test.modalities if len(test.modalities) > 1 else []
-        result = {
-            "held": np.unique(test.owners),
-            "outputs": outputs(head, test) | rivals,
-            "without": {m: outputs(head, test.without(m))["probabilities"] for m in others},
-            "linear": test.by_sample(linear),
-            "importance": importance(head, training, test),
-            "record": asdict(job.record),
-        }
-        return json.loads(json.dumps(result, default=lambda array: array.tolist()))
+            rivals = {name: outcome.finish(rival(test)) for name, rival in job.rivals.items()}
+        parts = outputs(head, test)
+        prediction = parts.pop(outcome.output)
+        withheld = test.modalities if len(test.modalities) > 1 else []
+        return FoldResult(
+            test.samples,
+            prediction,
+            parts | rivals,
+            {m: outputs(head, test.without(m))[outcome.output] for m in withheld},
+            linear,
+            effects(head, training, test),
+            job.record,
+        )

@@ -1,120 +1,116 @@
-"""Pooling the outer folds into predictions, scores and a verdict."""
+"""Joining the outer folds into predictions, scores and a verdict."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from oncozoo.datasets import Cohort
-from oncozoo.evaluation import metrics
+from oncozoo.evaluation.importance import MOST_FEATURES
+from oncozoo.evaluation.records import FeatureSummary, FoldResult, Metrics, Scores, Subset
+from oncozoo.evaluation.resampling import advantage, intervals, measure, resampled, side
 from oncozoo.learning.rows import never_together
+from oncozoo.outcomes import Outcome, outcome_of
 
-Folds = Sequence[dict[str, Any]]
-
-
-def pooled(folds: Folds, get: Callable[[dict[str, Any]], Any]) -> np.ndarray:
-    """A value of each sample, from the fold that held it out, in the cohort's order."""
-    order = np.argsort(np.concatenate([fold["held"] for fold in folds]))
-    return np.concatenate([get(fold) for fold in folds])[order]
+Results = Sequence[FoldResult]
 
 
-def probabilities(folds: Folds) -> np.ndarray:
-    return pooled(folds, lambda fold: fold["outputs"]["probabilities"])
+def in_cohort_order(folds: Results, values: Sequence[np.ndarray]) -> np.ndarray:
+    """From each fold's values for its held-out samples, one array for the cohort."""
+    return np.concatenate(values)[np.argsort(np.concatenate([fold.held_out for fold in folds]))]
 
 
-def parts(folds: Folds) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """For each part that answered: the positions of its samples, and their probabilities."""
-    found, shape = {}, probabilities(folds).shape
-    for name in {name: None for fold in folds for name in fold["outputs"]}:
-        own = np.full(shape, np.nan)
-        for fold in folds:
-            own[fold["held"]] = fold["outputs"].get(name, np.nan)
-        if name != "probabilities" and (has := np.isfinite(own).all(axis=1)).any():
-            found[name] = np.flatnonzero(has), own[has]
-    return found
+def predictions(folds: Results) -> np.ndarray:
+    """Each sample's prediction, from the fold that held it out."""
+    return in_cohort_order(folds, [fold.prediction for fold in folds])
 
 
-def standing(cohort: Cohort, folds: Folds, has: np.ndarray | slice) -> dict[str, Any]:
-    """The scores of these samples, beside the baselines'."""
-    y, groups = cohort.labels[has], cohort.groups[has]
-    ordered, p = metrics.is_ordered(cohort.classes), probabilities(folds)[has]
-    shares = np.bincount(y, minlength=len(cohort.classes)) / len(y)
-    linear = pooled(folds, lambda fold: fold["linear"])[has]
-    ours, *theirs = metrics.resampled(y, [p, np.tile(shares, (len(y), 1)), linear], groups, ordered)
-    rivals = dict(zip(("majority", "linear"), theirs, strict=True))
-    ahead = {name: metrics.advantage(ours, rival) for name, rival in rivals.items()}
-    return {
-        **metrics.intervals(ours),
-        "baselines": {name: metrics.intervals(rival) for name, rival in rivals.items()},
-        "advantage": ahead,
-        "verdict": verdict(ahead),
-    }
+def linear_predictions(folds: Results) -> np.ndarray:
+    """The same of the linear baseline."""
+    return in_cohort_order(folds, [fold.linear for fold in folds])
 
 
-def score(cohort: Cohort, folds: Folds) -> dict[str, Any]:
-    """The content of metrics.json, apart from the count of networks."""
-    y, groups, ordered = cohort.labels, cohort.groups, metrics.is_ordered(cohort.classes)
-    p = probabilities(folds)
-    of_parts = {
-        name: {"samples": len(has), **metrics.scores(y[has], own, groups[has], ordered)}
-        for name, (has, own) in parts(folds).items()
-    }
+def parts(folds: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each part that answered: the positions of its samples, and their predictions."""
+    answers = {}
+    for name in dict.fromkeys(name for fold in folds for name in fold.parts):
+        by_fold = [fold.parts.get(name, fold.prediction * np.nan) for fold in folds]
+        prediction = in_cohort_order(folds, by_fold)
+        if (answered := np.isfinite(prediction).all(axis=1)).any():
+            answers[name] = np.flatnonzero(answered), prediction[answered]
+    return answers
+
+
+def beside_baselines(
+    outcome: Outcome,
+    truth: np.ndarray,
+    groups: np.ndarray,
+    prediction: np.ndarray,
+    linear: np.ndarray,
+) -> Scores:
+    """The scores of a model's predictions, beside the null and the linear baseline's."""
+    baselines = {outcome.null_name: outcome.null_prediction(truth), "linear": linear}
+    model, *others = resampled(outcome, truth, [prediction, *baselines.values()], groups)
+    by_name = dict(zip(baselines, others, strict=True))
+    leads = {name: advantage(outcome, model, values) for name, values in by_name.items()}
+    sides = [{name: side(gap) for name, gap in lead.items()} for lead in leads.values()]
+    measures = {name: intervals(values) for name, values in by_name.items()}
+    return Scores(intervals(model), measures, leads, outcome.verdict(*sides))
+
+
+def score(cohort: Cohort, folds: Results, fits: int) -> Metrics:
+    """All scores of a cohort's outer folds. `fits` is the number of networks that were trained."""
+    outcome = outcome_of(cohort)
+    truth, groups = outcome.truth(cohort), cohort.groups
+    prediction, linear = predictions(folds), linear_predictions(folds)
+    present = {m: data.present for m, data in cohort.modalities.items()}
+
+    def scores_of(index: np.ndarray | slice) -> Scores:
+        return beside_baselines(
+            outcome, truth[index], groups[index], prediction[index], linear[index]
+        )
+
+    whole, apart = scores_of(slice(None)), {}
+    if never_together(present):
+        # Joined, unrelated cohorts flatter any model: a sample's modality hints at its outcome.
+        apart = {m: scores_of(has) for m, has in present.items() if has.any()}
+        verdicts = (f"On {m}: {scores.verdict}" for m, scores in apart.items())
+        whole = replace(whole, verdict=" ".join(verdicts))
 
     # A modality's value shows only in samples that have it and another.
-    present = {m: data.present for m, data in cohort.modalities.items()}
-    several = np.sum(list(present.values()), axis=0) > 1
+    has_several = np.sum(list(present.values()), axis=0) > 1
     value = {}
-    for name in folds[0]["without"]:
-        if (has := present[name] & several).any():
-            rival = pooled(folds, lambda fold, m=name: fold["without"][m])  # type: ignore[misc]
-            found = metrics.advantage(*metrics.resampled(y[has], [p[has], rival[has]], groups[has]))
-            value[name] = {"samples": int(has.sum()), **found}
+    for m in folds[0].without:
+        if (has := present[m] & has_several).any():
+            without = in_cohort_order(folds, [fold.without[m] for fold in folds])
+            pair = resampled(outcome, truth[has], [prediction[has], without[has]], groups[has])
+            value[m] = Subset(int(has.sum()), advantage(outcome, *pair))
 
-    whole, apart = standing(cohort, folds, slice(None)), {}
-    if never_together(present):
-        # Pooled, unrelated cohorts flatter any model: a sample's modality hints at its class.
-        apart = {m: standing(cohort, folds, has) for m, has in present.items() if has.any()}
-        whole["verdict"] = " ".join(f"On {m}: {own['verdict']}" for m, own in apart.items())
-    return {**whole, "apart": apart, "parts": of_parts, "modality_value": value}
-
-
-def verdict(ahead: dict[str, dict[str, metrics.Interval]]) -> str:
-    """In words, how the model stands to the baselines, by the intervals of the differences."""
-
-    def side(rival: str, measure: str) -> int:
-        gap = ahead[rival][measure]
-        return int((gap["low"] or 0) > 0) - int((gap["high"] or 0) < 0)
-
-    if side("majority", "auc") <= 0:
-        first = "The model is no better than chance on these patients."
-    elif side("majority", "accuracy") <= 0:
-        first = (
-            "The model ranks patients better than chance, but is no more accurate than always "
-            "answering the majority class."
-        )
-    else:
-        first = "The model beats the majority class."
-    words = {1: "better than", 0: "no better than", -1: "worse than"}[side("linear", "auc")]
-    return f"{first} By AUC it is {words} a tuned linear model."
+    of_parts = {
+        name: Subset(len(index), measure(outcome, truth[index], answers, groups[index]))
+        for name, (index, answers) in parts(folds).items()
+    }
+    return Metrics(**vars(whole), apart=apart, parts=of_parts, modality_value=value, fits=fits)
 
 
-def features(folds: Folds) -> dict[str, Any]:
+def features(folds: Results) -> dict[str, FeatureSummary]:
     """Per table: how often each feature was chosen, how alike the folds chose, and its effect."""
-    found: dict[str, Any] = defaultdict(dict)
-    for m in {m: None for fold in folds for m in fold["record"]["chosen"]}:
-        sets = [set(fold["record"]["chosen"].get(m, ())) for fold in folds]
-        overlaps = [len(a & b) / max(1, len(a | b)) for a, b in combinations(sets, 2)]
-        counts = Counter(name for own in sets for name in sorted(own))
-        found[m] |= {
-            "chosen": dict(counts.most_common()),
-            "sizes": [len(own) for own in sets],
-            "jaccard": float(np.mean(overlaps)),
-        }
-    for m in folds[0]["importance"]:
+    summaries = {}
+    for m in dict.fromkeys(m for fold in folds for m in fold.record.chosen):
+        choices = [set(fold.record.chosen.get(m, ())) for fold in folds]
+        overlaps = [len(a & b) / max(1, len(a | b)) for a, b in combinations(choices, 2)]
+        counts = Counter(name for choice in choices for name in sorted(choice))
+        summaries[m] = FeatureSummary(
+            chosen=dict(counts.most_common()),
+            sizes=[len(choice) for choice in choices],
+            jaccard=float(np.mean(overlaps)),
+        )
+    for m in dict.fromkeys(m for fold in folds for m in fold.effects):
         effects: Counter = Counter()
         for fold in folds:
-            effects.update({k: v / len(folds) for k, v in fold["importance"][m].items()})
-        found[m]["effects"] = dict(effects.most_common(100))
-    return dict(found)
+            effects.update({k: v / len(folds) for k, v in fold.effects.get(m, {}).items()})
+        largest: dict[str, float] = dict(effects.most_common(MOST_FEATURES))
+        summaries[m] = replace(summaries.get(m, FeatureSummary()), effects=largest)
+    return summaries

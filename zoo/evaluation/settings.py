@@ -7,10 +7,12 @@ from typing import Any
 from oncozoo.datasets import InputError
 from oncozoo.oracles import OPTIMISERS
 
+# Far above any real need, so that a slip in typing fails at once. A seed has 32 bits.
 LIMITS = {"trials": (1, 100_000), "folds": (2, 1000), "seed": (0, 2**32 - 1)}
 
 
-def whole(name: str, value: Any, low: int, high: int) -> int:
+def flag_value(name: str, value: Any, low: int, high: int) -> int:
+    """The value of a flag that takes a whole number in a range."""
     if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"--{name} is {value}. Give a whole number from {low} to {high:,}.")
     return int(value)
@@ -18,6 +20,8 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
 
 @dataclass(frozen=True)
 class Settings:
+    """All that the user chose, apart from the cohort."""
+
     entry: str
     oracle: str | None = None
     trials: int | None = None
@@ -33,4 +37,4 @@ class Settings:
             raise InputError(f"There is no oracle {self.oracle!r}. Choose one of: {names}.")
         for name, limits in LIMITS.items():
             if name != "trials" or self.trials is not None:
-                object.__setattr__(self, name, whole(name, getattr(self, name), *limits))
+                object.__setattr__(self, name, flag_value(name, getattr(self, name), *limits))

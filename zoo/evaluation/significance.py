@@ -1,10 +1,11 @@
 """Paired tests between oracles."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from scipy import stats
+
+from oncozoo.evaluation.records import PairedTest
 
 ALPHA = 0.05
 
@@ -27,12 +28,11 @@ def repeats_needed(tests: int) -> int:
     return int(np.floor(np.log2(2 * tests / ALPHA))) + 1
 
 
-def paired_tests(losses: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
-    """Two-sided Wilcoxon signed-rank tests. A negative difference favours the first oracle."""
-    found: list[dict[str, Any]] = []
-    for a, b in pairs(list(losses)):
-        gaps = np.subtract(losses[a], losses[b])
-        p = float(stats.wilcoxon(gaps).pvalue) if gaps.any() else 1.0
-        found.append({"oracle": a, "against": b, "difference": float(np.median(gaps)), "p": p})
-    adjusted = holm([test["p"] for test in found])
-    return [{**test, "p_holm": float(p)} for test, p in zip(found, adjusted, strict=True)]
+def paired_tests(losses: Mapping[str, Sequence[float]]) -> list[PairedTest]:
+    """A test of each of `pairs`, from each oracle's loss in each repeat."""
+    gaps = {(a, b): np.subtract(losses[a], losses[b]) for a, b in pairs(list(losses))}
+    p_values = [float(stats.wilcoxon(gap).pvalue) if gap.any() else 1.0 for gap in gaps.values()]
+    return [
+        PairedTest(*pair, float(np.median(gap)), p, float(adjusted))
+        for (pair, gap), p, adjusted in zip(gaps.items(), p_values, holm(p_values), strict=True)
+    ]

@@ -1,4 +1,4 @@
-"""Weighing the branches of a model by their out-of-fold predictions."""
+"""Weighing the branches of a model by their out-of-fold estimates."""
 
 from collections.abc import Sequence
 
@@ -7,54 +7,62 @@ import numpy as np
 
 from oncozoo.layers.fusion import fuse
 from oncozoo.learning.job import Job
-from oncozoo.learning.rows import Rows
-from oncozoo.oracles.batched import log_loss
+from oncozoo.oracles.batched import Loss
+
+TRIALS_PER_WEIGHT = 20  # a trial trains nothing, and so many find one weight to about 0.02
 
 
-def per_sample(rows: Rows, branch: Rows, values: np.ndarray) -> np.ndarray:
-    """A branch's values, one row for each of `rows.samples()`; NaN for those outside the branch."""
-    samples = np.unique(rows.owners)
-    found = np.full((len(samples), values.shape[1]), np.nan)
-    found[np.searchsorted(samples, np.unique(branch.owners))] = branch.by_sample(values)
-    return found
+class FusionSpace(keras_tuner.HyperModel):
+    """Weights that are at least 0 and sum to 1.
 
+    Each hyperparameter is a branch's fraction of the weight that earlier branches did not get.
+    The last branch gets the rest.
+    """
 
-class Shares(keras_tuner.HyperModel):
-    """The space of convex weights: each branch takes a share of what the earlier ones left."""
-
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], loss: Loss) -> None:
         super().__init__()
-        self.names = names
+        self.names, self.loss = names, loss
 
     def declare(self, hp: keras_tuner.HyperParameters) -> np.ndarray:
-        weights = [1.0]
+        weights, rest = [], 1.0
         for i, name in enumerate(self.names[:-1]):
-            share = hp.Float(name, 0.0, 1.0, default=1 / (len(self.names) - i))
-            weights[-1:] = weights[-1] * share, weights[-1] * (1 - share)
-        return np.array(weights)
+            fraction = hp.Float(name, 0.0, 1.0, default=1 / (len(self.names) - i))
+            weights.append(rest * fraction)
+            rest *= 1 - fraction
+        return np.array([*weights, rest])
 
     def fit_batch(
-        self, hps: Sequence[keras_tuner.HyperParameters], branches: np.ndarray, y: np.ndarray
+        self, hps: Sequence[keras_tuner.HyperParameters], estimates: np.ndarray, y: np.ndarray
     ) -> list[dict[str, float]]:
-        present, known = np.isfinite(branches).all(axis=2), np.nan_to_num(branches)
-        return [{"val_loss": log_loss(fuse(known, present, self.declare(hp)), y)} for hp in hps]
+        present, finite = np.isfinite(estimates).all(axis=2), np.nan_to_num(estimates)
+        fused = (fuse(finite, present, self.declare(hp)) for hp in hps)
+        return [{"val_loss": self.loss.value(estimate, y)} for estimate in fused]
 
 
 def fusion_weights(
-    job: Job, branches: dict[str, np.ndarray], y: np.ndarray, oracle: str
+    job: Job, branches: dict[str, np.ndarray], targets: np.ndarray, loss: Loss, oracle: str
 ) -> dict[str, float]:
-    """Weights for `Fuse`, from each branch's `per_sample` out-of-fold probabilities.
+    """Searches the weights for a `Fuse` layer.
 
-    They are equal when no sample has two branches, since nothing then tells weights apart.
+    Args:
+        job: Runs the search, and records the weights.
+        branches: Each branch's out-of-fold estimates, with NaN for a row that it has none for.
+        targets: Each row's target.
+        loss: What the fused estimate should minimise.
+        oracle: The entry's choice of oracle.
+
+    Returns:
+        Each branch's weight. They are equal if no row has two branches, as nothing then tells
+        weights apart.
     """
-    stacked = np.stack(list(branches.values()), axis=1)
-    shared = np.isfinite(stacked).all(axis=2).sum(axis=1) > 1
+    estimates = np.stack(list(branches.values()), axis=1)
+    has_several = np.isfinite(estimates).all(axis=2).sum(axis=1) > 1
     weights = np.full(len(branches), 1 / len(branches))
-    if shared.any():
-        space, trials = Shares(list(branches)), 20 * (len(branches) - 1)
-        data = stacked[shared], y[shared]
-        weights = space.declare(
-            job.search("fusion", space, *data, oracle=oracle, trials=trials, networks=0)
-        )
-    job.record.notes["fusion weights"] = found = dict(zip(branches, weights.tolist(), strict=True))
-    return found
+    if has_several.any():
+        space, trials = FusionSpace(list(branches), loss), TRIALS_PER_WEIGHT * (len(branches) - 1)
+        data = estimates[has_several], targets[has_several]
+        best = job.search("fusion", space, *data, oracle=oracle, trials=trials, networks=0)
+        weights = space.declare(best)
+    by_branch = dict(zip(branches, weights.tolist(), strict=True))
+    job.record.notes["fusion weights"] = by_branch
+    return by_branch

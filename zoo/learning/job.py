@@ -1,4 +1,4 @@
-"""The services that an entry gets while it learns one fold, and the record of what it did."""
+"""The services that an entry gets while it learns one fold."""
 
 import io
 import zlib
@@ -10,48 +10,49 @@ from typing import Any
 import keras_tuner
 import numpy as np
 
-from oncozoo.learning.rows import SEARCH_ROWS, Folds, Rows
+from oncozoo.learning.folds import SEARCH_ROWS, Folds
+from oncozoo.learning.records import JobRecord, SearchRecord
+from oncozoo.learning.rows import Rows
 from oncozoo.oracles import ORACLES, Tuner
 from oncozoo.oracles.selection import select_features
 from oncozoo.oracles.storage import write_atomic
 
-
-@dataclass
-class Record:
-    """What the report shows of one fold's training. All of it is JSON."""
-
-    fits: int = 0  # networks trained; `search` and `learning.training` count their own
-    inner_folds: int = 0
-    searches: list[dict[str, Any]] = field(default_factory=list)
-    chosen: dict[str, list[str]] = field(default_factory=dict)  # feature names per modality
-    notes: dict[str, Any] = field(default_factory=dict)  # such as a fusion weight
+OPENING_TRIALS = 4  # the fewest first positions that a screened search tries before any move
 
 
 @dataclass
 class Job:
-    """Each stage has a `name`, unique in the fold and fit for a file name.
+    """Runs an entry's stages. Each has a `name`, unique in the fold and fit for a file name.
 
     A stopped run replays `Entry.fit`, and finished stages answer from disk. So all randomness must
     come from `seed_for`.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     first = Job(Path(folder)).remember("stage", lambda: {"x": np.arange(2)})
+        ...     Job(Path(folder)).remember("stage", lambda: 1 / 0)
+        {'x': array([0, 1])}
     """
 
     folder: Path
     seed: int = 0
-    oracle: str | None = None  # the user's choices, which override the entry's
-    trials: int | None = None
+    oracle: str | None = None  # the user's choice, which replaces the entry's
+    trials: int | None = None  # the same
     screen: bool = True
     status: Callable[[str], None] = lambda text: None
-    record: Record = field(default_factory=Record)
-    # Classifiers to score beside the head, as its parts are. They are never saved.
+    record: JobRecord = field(default_factory=JobRecord)
+    # Models to score beside the head, each from rows to their estimates. They are never saved.
     rivals: dict[str, Callable[[Rows], np.ndarray]] = field(default_factory=dict)
 
     def seed_for(self, name: str) -> int:
+        """A seed that depends only on the user's seed and this name."""
         return int(np.random.default_rng([self.seed, zlib.crc32(name.encode())]).integers(2**30))
 
-    def refold(self, name: str, rows: Rows, k: int) -> Rows:
-        """The rows with `k` new inner folds."""
-        self.record.inner_folds = k
-        return rows.refolded(k, self.seed_for(name))
+    def refold(self, name: str, rows: Rows, count: int) -> Rows:
+        """The rows with `count` new inner folds."""
+        self.record.inner_folds = count
+        return rows.refolded(count, self.seed_for(name))
 
     def search(
         self,
@@ -63,9 +64,17 @@ class Job:
         networks: int | None = None,
         **kwargs: Any,
     ) -> keras_tuner.HyperParameters:
-        """The hyperparameters with the lowest `val_loss`. Other arguments go to the hypermodel.
+        """Searches a hypermodel's space.
 
-        `networks` is how many one trial trains: by default one for each of `folds`.
+        Args:
+            name: The stage's name.
+            hypermodel: Its `fit_batch` or `fit` gets `args` and `kwargs`, and gives `val_loss`.
+            oracle: The entry's choice of oracle.
+            trials: The entry's choice of the number of candidates.
+            networks: How many a trial trains, for the record: by default one for each of `folds`.
+
+        Returns:
+            The hyperparameters with the lowest `val_loss`.
         """
         oracle, trials = self.oracle or oracle, self.trials or trials
         ended = 0
@@ -88,9 +97,9 @@ class Job:
         tuner.search(*args, **kwargs)
         best = tuner.get_best_hyperparameters(1)[0]
         scores = [trial["score"] for trial in tuner.history()]
-        each = len(kwargs.get("folds", [None])) if networks is None else networks
-        self.record.fits += len(scores) * each
-        self._log(name, oracle, "validation loss", scores, best.values)
+        per_trial = len(kwargs.get("folds", [None])) if networks is None else networks
+        self.record.fits += len(scores) * per_trial
+        self._record_search(name, oracle, "validation loss", scores, best.values)
         return best
 
     def select(
@@ -103,25 +112,43 @@ class Job:
         evaluations: int,
         **kwargs: Any,
     ) -> np.ndarray:
-        """The mask that `oncozoo.oracles.selection.select_features` finds.
+        """Selects features by `oncozoo.oracles.selection.select_features`, which gets `kwargs`.
 
         Its fitness compares all pairs of rows, so it sees only a sample of a large cohort.
+
+        Args:
+            name: The stage's name.
+            x: The features.
+            y: The outcome's `stand_in` for the targets.
+            folds: The folds that a set of features is scored on.
+            optimiser: The name of the optimiser.
+            evaluations: The number of sets to try.
+
+        Returns:
+            A mask over the columns of `x`.
         """
 
         def run() -> dict[str, np.ndarray]:
             seed = self.seed_for(name)
-            some = np.sort(np.random.default_rng(seed).permutation(len(y))[:SEARCH_ROWS])
-            pairs = [[np.flatnonzero(np.isin(some, side)) for side in fold] for fold in folds]
-            data = x[some], y[some], [(a, b) for a, b in pairs if len(a) and len(b)]
-            found = select_features(
-                *data, optimiser, evaluations, seed=seed, screen=self.screen, **kwargs
+            kept = np.sort(np.random.default_rng(seed).permutation(len(y))[:SEARCH_ROWS])
+            pairs = [[np.flatnonzero(np.isin(kept, side)) for side in fold] for fold in folds]
+            usable = [(first, second) for first, second in pairs if len(first) and len(second)]
+            settings: dict[str, Any] = {"seed": seed, "screen": self.screen} | kwargs
+            selection = select_features(
+                x[kept],
+                y[kept],
+                usable,
+                optimiser,
+                evaluations,
+                measured=y.dtype.kind == "f",
+                **settings,
             )
-            return {"mask": found.mask, "history": np.asarray(found.history)}
+            return {"mask": selection.mask, "history": np.asarray(selection.history)}
 
-        found = self.remember(name, run)
-        best = {"features": int(found["mask"].sum())}
-        self._log(name, optimiser, "fitness", found["history"].tolist(), best)
-        return found["mask"]
+        result = self.remember(name, run)
+        best = {"features": int(result["mask"].sum())}
+        self._record_search(name, optimiser, "fitness", result["history"].tolist(), best)
+        return result["mask"]
 
     def remember(
         self, name: str, compute: Callable[[], dict[str, np.ndarray]]
@@ -129,27 +156,23 @@ class Job:
         """The arrays that a costly stage gives, kept so that a resumed run does not repeat it."""
         self.status(name)
         path = self.folder / f"{name}.npz"
-        fits = self.record.fits
+        fits_before = self.record.fits
         if not path.exists():
             buffer = io.BytesIO()
             arrays: dict[str, Any] = compute()
-            np.savez(buffer, **arrays, _fits=self.record.fits - fits)
+            np.savez(buffer, **arrays, _fits=self.record.fits - fits_before)
             self.folder.mkdir(parents=True, exist_ok=True)
             write_atomic(path, buffer.getvalue())
         with np.load(path) as stored:
-            self.record.fits = fits + int(stored["_fits"])
+            self.record.fits = fits_before + int(stored["_fits"])
             return {key: stored[key] for key in stored.files if key != "_fits"}
 
-    def _log(
+    def _record_search(
         self, name: str, oracle: str, measure: str, scores: Iterable[float | None], best: dict
     ) -> None:
+        finite = [score if score is not None and np.isfinite(score) else None for score in scores]
+        opening_only = oracle != "random" and len(finite) <= OPENING_TRIALS
+        screened = self.screen and oracle != "random" and not opening_only
         self.record.searches.append(
-            {
-                "name": name,
-                "oracle": oracle,
-                "screened": self.screen and oracle != "random",
-                "measure": measure,
-                "scores": [s if s is not None and np.isfinite(s) else None for s in scores],
-                "best": dict(best),
-            }
+            SearchRecord(name, oracle, screened, measure, finite, dict(best), opening_only)
         )

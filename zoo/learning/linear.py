@@ -6,14 +6,11 @@ from functools import partial
 from itertools import repeat
 
 import numpy as np
-from scipy import special
 
-from oncozoo.learning.rows import Folds
-from oncozoo.learning.training import out_of_fold
-from oncozoo.oracles.batched import log_loss
+from oncozoo.learning.folds import out_of_fold
+from oncozoo.learning.rows import Rows
 from oncozoo.oracles.threads import side_by_side
 from oncozoo.statistics.linear import Linear
-from oncozoo.statistics.logistic import Lasso, Ridge
 
 PATIENCE = 2  # weaker penalties that are tried past the best so far
 
@@ -26,30 +23,37 @@ class Tuned:
 
 
 def tune(
-    solver: type[Ridge] | type[Lasso],
+    name: str,
     x: np.ndarray,
-    y: np.ndarray,
-    classes: int,
-    folds: Folds,
-    weights: np.ndarray,
+    rows: Rows,
     screen: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
 ) -> Tuned:
     """The model at the penalty with the lowest cross-validated loss.
 
-    `screen(x, y)` gives a factor for each feature, 0 to drop it. It is learned in each fold.
-    """
+    Args:
+        name: One of the outcome's `linear_solvers`, such as "ridge".
+        x: The features of `rows`.
+        rows: They give the outcome, the targets and the inner folds.
+        screen: From features and targets, a factor for each feature; 0 drops it. It is learned
+            in each fold.
 
-    def path(rows: np.ndarray | slice) -> Callable[[float], Linear]:
+    Returns:
+        The model of all rows, and its out-of-fold scores.
+    """
+    outcome, y, weights, folds = rows.outcome, rows.targets, rows.weights, rows.folds
+    solver, units = outcome.linear_solvers[name], outcome.units
+
+    def path(index: np.ndarray | slice) -> Callable[[float], Linear]:
         """The function from a penalty to the model of these rows."""
-        features = x[rows]
+        features = x[index]
         if screen is None:
-            return solver(features, y[rows], classes, weights[rows]).fit
-        factors = screen(features, y[rows]).astype(x.dtype)
+            return solver(features, y[index], units, weights[index]).fit
+        factors = screen(features, y[index]).astype(x.dtype)
         kept = factors > 0
-        fit = solver(features[:, kept] * factors[kept], y[rows], classes, weights[rows]).fit
+        fit = solver(features[:, kept] * factors[kept], y[index], units, weights[index]).fit
 
         def on_all_features(penalty: float) -> Linear:
-            narrow, kernel = fit(penalty), np.zeros((len(kept), classes), x.dtype)
+            narrow, kernel = fit(penalty), np.zeros((len(kept), units), x.dtype)
             kernel[kept] = narrow.kernel * factors[kept, None]
             return Linear(kernel, narrow.bias)
 
@@ -62,7 +66,7 @@ def tune(
     for penalty in solver.penalties:
         parts = each(lambda fit, new, at: fit(at).scores(new), paths, validation, repeat(penalty))
         scores.append(out_of_fold(parts, folds))
-        losses.append(log_loss(special.softmax(scores[-1], axis=1), y, weights))
+        losses.append(outcome.loss.value(outcome.link(scores[-1]), y, weights))
         best = int(np.argmin(losses))
         if len(losses) - best > PATIENCE:
             break

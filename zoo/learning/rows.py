@@ -1,4 +1,4 @@
-"""A cohort as entries see it: one row per sample or, where it has images, per image or tile."""
+"""A cohort as entries see it: one row per sample, whose images are a bag of encoded tiles."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,37 +7,11 @@ from typing import Self
 import keras
 import numpy as np
 
-from oncozoo.datasets import Cohort, Table, folds
-
-Folds = list[tuple[np.ndarray, np.ndarray]]
-
-SEARCH_ROWS = 2000
-
-
-def table_arrays(name: str, table: Table) -> dict[str, np.ndarray]:
-    """A table's model inputs: its numbers, and its text under a name of its own."""
-    arrays = {name: table.values, f"{name}_text": table.text}
-    return {key: array for key, array in arrays.items() if array.shape[1]}
-
-
-def placeholder(name: str, array: np.ndarray) -> keras.KerasTensor:
-    dtype = "string" if array.dtype == object else array.dtype.name
-    return keras.Input(array.shape[1:], dtype=dtype, name=name)
-
-
-def split(cohort: Cohort, samples: np.ndarray, k: int, seed: int) -> Folds:
-    """Folds of these samples by patient, balanced by class and then by the modalities at hand."""
-    present = [data.present[samples] for data in cohort.modalities.values()]
-    _, strata = np.unique([cohort.labels[samples], *present], axis=1, return_inverse=True)
-    return folds(strata.ravel(), cohort.groups[samples], k, seed)
-
-
-def thinned(folds: Folds, seed: int, most: int = SEARCH_ROWS) -> Folds:
-    """At most so many rows on either side of each fold: enough to rank candidates."""
-    rng = np.random.default_rng(seed)
-    return [
-        (np.sort(rng.permutation(a)[:most]), np.sort(rng.permutation(b)[:most])) for a, b in folds
-    ]
+from oncozoo.datasets import Cohort, Table
+from oncozoo.learning.folds import Folds, from_numbers, split
+from oncozoo.learning.inputs import owners_name, present_arrays, table_arrays
+from oncozoo.learning.tiles import Bags, Tiles
+from oncozoo.outcomes import Outcome, outcome_of
 
 
 def never_together(present: Mapping[str, np.ndarray]) -> bool:
@@ -47,143 +21,162 @@ def never_together(present: Mapping[str, np.ndarray]) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Every method answers for these rows only, in their order. Nothing is copied until asked."""
+    """Some samples of a cohort. Every method answers for these only, in their order.
+
+    Nothing is copied until it is asked for.
+
+    Example:
+        >>> from oncozoo.datasets import load
+        >>> rows = Rows.of(load("wdbc")).take(slice(100)).refolded(4, seed=0)
+        >>> rows.table("table").values.shape, [len(held_out) for _, held_out in rows.folds]
+        ((100, 30), [25, 25, 25, 25])
+    """
 
     _cohort: Cohort
-    _encoded: Mapping[str, np.ndarray]  # per image modality, the encoder's output for each tile
-    _tiles: Mapping[str, np.ndarray]  # each row's tile, or -1
+    _bags: Mapping[str, Bags]
     _present: Mapping[str, np.ndarray]  # per sample of the cohort
-    owners: np.ndarray  # each row's sample, as a position in the cohort
+    outcome: Outcome
+    samples: np.ndarray  # each row's position in the cohort
     fold: np.ndarray  # each row's inner fold
 
     @classmethod
-    def of(cls, cohort: Cohort, encoded: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Self:
-        """`encoded` holds (values, owners) per image modality. The shorter of two lists repeats."""
-        counts = {m: np.bincount(own, minlength=len(cohort)) for m, (_, own) in encoded.items()}
-        rows = np.max([np.ones(len(cohort), int), *counts.values()], axis=0)
-        owners = np.repeat(np.arange(len(cohort)), rows)
-        place = np.arange(len(owners)) - (np.cumsum(rows) - rows)[owners]
-        tiles = {}
-        for m, count in counts.items():
-            order = np.append(np.argsort(encoded[m][1], kind="stable"), -1)
-            index = (np.cumsum(count) - count)[owners] + place % np.maximum(count[owners], 1)
-            tiles[m] = order[np.where(count[owners] > 0, index, -1)]
+    def of(cls, cohort: Cohort, bags: Mapping[str, Bags] | None = None) -> Self:
+        """All samples of a cohort. `bags` holds each of its image modalities, encoded."""
+        bags, samples = bags or {}, np.arange(len(cohort))
         present = {
-            m: counts[m] > 0 if m in counts else data.present
+            m: np.isin(samples, bags[m].owners) if m in bags else data.present
             for m, data in cohort.modalities.items()
         }
-        values = {m: array for m, (array, _) in encoded.items()}
-        return cls(cohort, values, tiles, present, owners, np.zeros(len(owners), int))
+        return cls(cohort, bags, present, outcome_of(cohort), samples, np.zeros_like(samples))
 
     def __len__(self) -> int:
-        return len(self.owners)
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self._cohort.classes
-
-    @property
-    def tables(self) -> list[str]:
-        return [m for m in self._cohort.modalities if m not in self._encoded]
-
-    @property
-    def images(self) -> list[str]:
-        return list(self._encoded)
+        return len(self.samples)
 
     @property
     def modalities(self) -> list[str]:
         return list(self._cohort.modalities)
 
     @property
-    def labels(self) -> np.ndarray:
-        return self._cohort.labels[self.owners]
+    def tables(self) -> list[str]:
+        return [m for m in self.modalities if m not in self._bags]
+
+    @property
+    def images(self) -> list[str]:
+        return list(self._bags)
+
+    @property
+    def truth(self) -> np.ndarray:
+        """What was observed of each row."""
+        return self.outcome.truth(self._cohort)[self.samples]
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The truth as models train on it."""
+        return self.outcome.targets(self.truth)
 
     @property
     def groups(self) -> np.ndarray:
-        return self._cohort.groups[self.owners]
+        """Each row's patient."""
+        return self._cohort.groups[self.samples]
 
     @property
     def weights(self) -> np.ndarray:
-        """Loss weights, with mean 1, under which each sample counts equally."""
-        weights = 1 / np.bincount(self.owners)[self.owners]
-        return weights / weights.mean()
+        """Loss weights, which are all 1. Those of `Tiles` are not."""
+        return np.ones(len(self))
 
     @property
     def folds(self) -> Folds:
-        """Inner (training, validation) positions by patient. Any subset keeps the same split."""
-        used = np.unique(self.fold)
-        if len(used) < 2:  # too few patients to hold any out
-            return [(np.arange(len(self)), np.arange(len(self)))]
-        return [(np.flatnonzero(self.fold != k), np.flatnonzero(self.fold == k)) for k in used]
+        """Inner (training, validation) positions by patient. A subset keeps the same split."""
+        return from_numbers(self.fold, self.groups)
+
+    @property
+    def can_hold_out(self) -> bool:
+        """Whether `folds` has validation rows that are not also training rows."""
+        return len(set(self.groups)) > 1
 
     def present(self, modality: str) -> np.ndarray:
-        return self._present[modality][self.owners]
+        """Whether each row has this modality."""
+        return self._present[modality][self.samples]
 
     def table(self, modality: str) -> Table:
-        """A table, or the feature vectors that an encoder gave."""
-        if modality in self._encoded:
-            values = self.encoded(modality)
-            values[~self.present(modality)] = np.nan
-            return Table.of(values)
-        table = self._cohort.modalities[modality]
-        assert isinstance(table, Table)
-        return table.take(self.owners)
+        """A table or, for images whose encoder gives vectors, the mean of each bag."""
+        data = self._cohort.modalities[modality]
+        if isinstance(data, Table):
+            return data.take(self.samples)
+        return Table.of(self.tiles(modality).mean_of(lambda vectors: vectors))
 
-    def encoded(self, modality: str) -> np.ndarray:
-        """The encoder's output, with zeros where a row has no image. For a part, `take` first."""
-        tiles = self._tiles[modality]
-        values = np.asarray(self._encoded[modality][tiles])
-        values[tiles < 0] = 0
-        return values
+    def tiles(self, modality: str) -> Tiles:
+        """Each image or tile of these rows, once."""
+        bags = self._bags[modality]
+        starts, stops = np.searchsorted(bags.owners, [self.samples, self.samples + 1])
+        sizes = np.where(self.present(modality), stops - starts, 0)
+        owners = np.repeat(np.arange(len(self)), sizes)
+        places = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
+        return Tiles(bags, starts[owners] + places, owners, self.targets, self.groups, self.fold)
 
     def take(self, index: np.ndarray | slice) -> Self:
-        tiles = {m: own[index] for m, own in self._tiles.items()}
-        return replace(self, _tiles=tiles, owners=self.owners[index], fold=self.fold[index])
+        """The rows at these positions, or under this mask."""
+        return replace(self, samples=self.samples[index], fold=self.fold[index])
 
     def having(self, modality: str) -> Self:
-        """The rows for one branch: each sample that has this table, or each such tile, once."""
-        keys = self._tiles.get(modality, self.owners)
-        first = np.sort(np.unique(keys, return_index=True)[1])
-        return self.take(first[self.present(modality)[first]])
-
-    def samples(self) -> Self:
-        """The first row of each sample, in the cohort's order."""
-        return self.take(np.unique(self.owners, return_index=True)[1])
+        """The rows that have this modality."""
+        return self.take(self.present(modality))
 
     def without(self, modality: str) -> Self:
         """The same rows, as if none had this modality."""
-        return replace(
-            self, _present={**self._present, modality: np.zeros(len(self._cohort), bool)}
-        )
+        absent = np.zeros(len(self._cohort), bool)
+        return replace(self, _present={**self._present, modality: absent})
 
-    def refolded(self, k: int, seed: int) -> Self:
+    def for_training(self) -> Self:
+        """The same rows, with the outcome fitted to them."""
+        return replace(self, outcome=self.outcome.fitted(self.truth))
+
+    def refolded(self, count: int, seed: int) -> Self:
         """The same rows with new inner folds."""
-        samples, sample_of = np.unique(self.owners, return_inverse=True)
-        fold = np.zeros(len(samples), int)
-        if (patients := len(set(self.groups))) > 1:
-            for i, (_, held) in enumerate(split(self._cohort, samples, min(k, patients), seed)):
-                fold[held] = i
-        return replace(self, fold=fold[sample_of])
+        fold = np.zeros(len(self), int)
+        if self.can_hold_out:
+            count = min(count, len(set(self.groups)))
+            for number, (_, held_out) in enumerate(split(self._cohort, self.samples, count, seed)):
+                fold[held_out] = number
+        return replace(self, fold=fold)
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """All that a head may take: each modality's arrays, and `<modality>_present` as 0 or 1."""
+    def row_arrays(self) -> dict[str, np.ndarray]:
+        """The inputs of a head that have one row per sample: tables and presence flags."""
         arrays: dict[str, np.ndarray] = {}
         for m in self.modalities:
             present = self.present(m)
-            own = {m: self.encoded(m)} if m in self._encoded else table_arrays(m, self.table(m))
             if m in self.tables:
-                for array in own.values():
+                for name, array in table_arrays(m, self.table(m)).items():
                     array[~present] = "" if array.dtype == object else np.nan
-            arrays |= {**own, f"{m}_present": present[:, None].astype(np.float32)}
+                    arrays[name] = array
+            arrays |= present_arrays(m, present)
+        return arrays
+
+    def arrays(self, most_tiles: int | None = None, seed: int = 0) -> dict[str, np.ndarray]:
+        """All inputs of a head. A row that lacks an image modality gets one tile of zeros.
+
+        A bag with more than `most_tiles` gives a random choice of so many.
+        """
+        arrays, rng = self.row_arrays(), np.random.default_rng(seed)
+        for m in self.images:
+            tiles = self.tiles(m)
+            if most_tiles is not None:
+                shuffled = np.lexsort((rng.random(len(tiles)), tiles.owners))
+                places = np.arange(len(tiles)) - np.searchsorted(tiles.owners, tiles.owners)
+                tiles = tiles.take(np.sort(shuffled[places < most_tiles]))
+            absent = np.flatnonzero(~self.present(m))
+            gaps = np.searchsorted(tiles.owners, absent)
+            arrays[m] = np.insert(tiles.encoded(), gaps, 0, axis=0)
+            arrays[owners_name(m)] = np.insert(tiles.owners, gaps, absent).astype(np.int32)
         return arrays
 
     def inputs(self) -> dict[str, keras.KerasTensor]:
         """A new Keras input for each of `arrays()`."""
-        return {k: placeholder(k, array) for k, array in self.take(slice(1)).arrays().items()}
-
-    def by_sample(self, values: np.ndarray) -> np.ndarray:
-        """The mean of each sample's rows, in the order of `np.unique(owners)`."""
-        _, sample_of, counts = np.unique(self.owners, return_inverse=True, return_counts=True)
-        total = np.zeros((len(counts), values.shape[1]))
-        np.add.at(total, sample_of, values)
-        return total / counts[:, None]
+        return {
+            name: keras.Input(
+                array.shape[1:],
+                dtype="string" if array.dtype == object else array.dtype.name,
+                name=name,
+            )
+            for name, array in self.take(slice(1)).arrays(most_tiles=1).items()
+        }

@@ -1,6 +1,5 @@
-"""For networks that read a vector as a sequence: a `Plan`'s first layer, and its length."""
+"""A `Plan`'s first layer, for networks that read a vector as a sequence."""
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,14 +10,8 @@ from oncozoo.layers.genes import AsSteps, as_steps
 from oncozoo.oracles.batched import Layer, Shape, Step, per_candidate
 
 
-def schedule(rows: int, batches: int, updates: int) -> tuple[int, int]:
-    """Epochs and a batch size that give about so many batches an epoch, and updates in all."""
-    size = min(256, max(16, math.ceil(rows / batches)))
-    return max(3, round(updates / math.ceil(rows / size))), size
-
-
 @dataclass(frozen=True)
-class Singly(Layer):
+class OneValuePerStep(Layer):
     """The first `length` values, or all, one a step."""
 
     length: int | None

@@ -29,6 +29,8 @@ NONE = range(1)
 
 @dataclass(frozen=True)
 class About:
+    """What is known of an entry without loading TensorFlow."""
+
     summary: str  # one line for `oncozoo list`
     inputs: str  # in words, such as "one or more tables"
     tables: range  # how many modalities of each kind it takes
@@ -38,6 +40,7 @@ class About:
 
 
 def about(name: str) -> About:
+    """The description of the entry with this name."""
     if name not in ENTRIES:
         from oncozoo.datasets.errors import InputError
 
@@ -46,9 +49,9 @@ def about(name: str) -> About:
 
 
 def entry(name: str, **options: Any) -> "Entry":
-    """The entry, with these of its options changed."""
+    """The entry with this name, and with these of its options changed."""
     about(name)
-    return importlib.import_module(f"{__name__}.{name}.entry").ENTRY.with_options(options)
+    return importlib.import_module(f"{__name__}.{name}.entry").ENTRY().with_options(options)
 
 
 def hypermodel(
@@ -56,6 +59,20 @@ def hypermodel(
 ) -> "keras_tuner.HyperModel":
     """An entry's main network and search space, for any KerasTuner tuner.
 
-    `shape` is that of one row of the network's input, after preprocessing.
+    Args:
+        name: The entry.
+        shape: Of one row of the network's input, after preprocessing.
+        classes: The number of classes.
+        options: The entry's options, such as `paper=True`.
+
+    Returns:
+        A hypermodel whose `build` gives a compiled classifier.
+
+    Example:
+        >>> import keras_tuner
+        >>> hypermodel("aifsdl_pcd", (20,), 3).build(keras_tuner.HyperParameters()).output_shape
+        (None, 3)
     """
-    return entry(name, **options).hypermodel(tuple(shape), classes)
+    from oncozoo.outcomes import Classes
+
+    return entry(name, **options).hypermodel(tuple(shape), Classes.numbered(classes))

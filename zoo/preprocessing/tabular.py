@@ -1,4 +1,4 @@
-"""Learning how to prepare a table: text encoding, logs, imputation, scaling and gene ranking."""
+"""Learning how to prepare a table: text encoding, logs, imputation and scaling."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -128,17 +128,3 @@ def scaler(
 def join(parts: list[keras.KerasTensor]) -> keras.KerasTensor:
     """The tensors side by side."""
     return parts[0] if len(parts) == 1 else keras.layers.Concatenate()(parts)
-
-
-def separation(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Per column, the share of its variance that lies between classes. It ranks as ANOVA's F."""
-    members = (y[:, None] == np.unique(y)).astype(x.dtype)
-    counts, mean = members.sum(axis=0), x.mean(axis=0)
-    between = counts @ np.square(members.T @ x / counts[:, None] - mean)
-    total = np.einsum("ij,ij->j", x, x) - len(x) * mean**2
-    return np.where(total > 1e-6, between / np.maximum(total, 1e-6), 0)
-
-
-def strongest(x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the columns that best separate the classes, best first."""
-    return np.argsort(-separation(x, y), kind="stable")[:count]

@@ -1,45 +1,56 @@
 """The run's report: one page that needs no network."""
 
 from dataclasses import asdict
-from typing import Any
 
-from oncozoo import models
 from oncozoo.datasets import Cohort
-from oncozoo.evaluation import metrics, results
-from oncozoo.evaluation.nested import Fold
+from oncozoo.evaluation import resampling, results
+from oncozoo.evaluation.records import Metrics
 from oncozoo.evaluation.settings import Settings
-from oncozoo.report import curves, mistakes, searches, tables
+from oncozoo.models import ENTRIES, About
+from oncozoo.outcomes import outcome_of
+from oncozoo.report import mistakes, searches, tables
 from oncozoo.report.pages import page
-from oncozoo.storage.model import Model
+from oncozoo.storage.details import Details, metrics_json
+from oncozoo.trained.model import Model
 
 
 def render(
-    cohort: Cohort, model: Model, folds: list[Fold], scores: dict[str, Any], details: dict[str, Any]
+    cohort: Cohort,
+    about: About,
+    model: Model,
+    folds: results.Results,
+    metrics: Metrics,
+    details: Details,
 ) -> str:
-    """The page, from the contents of metrics.json and details.json."""
-    p, linear = results.probabilities(folds), results.pooled(folds, lambda fold: fold["linear"])
-    shown = cohort.describe()
+    """The page of a run whose entry `about` describes."""
+    outcome = outcome_of(cohort)
+    truth, prediction = outcome.truth(cohort), results.predictions(folds)
+    shown_elsewhere = cohort.describe()
     return page(
         "run.html",
-        **{key: details[key] for key in ("cohort", "settings", "versions", "inner_folds")},
-        about=models.about(details["settings"]["entry"]),
-        notes=[note for note in cohort.notes if note not in shown],
-        scores=scores,
-        measures=tables.MEASURES,
-        resamples=metrics.RESAMPLES,
-        folds=tables.fold_sizes(cohort, folds, p),
-        curves=curves.draw(cohort, p, linear),
-        confusion=tables.confusion(cohort, p),
+        outcome=outcome,
+        about=about,
+        cohort=details.cohort,
+        settings=details.settings,
+        versions=details.versions,
+        inner_folds=details.inner_folds,
+        notes=[note for note in details.cohort.notes if note not in shown_elsewhere],
+        scores=metrics_json(metrics),
+        resamples=resampling.RESAMPLES,
+        folds=tables.fold_scores(cohort, folds),
+        figures=outcome.report_values(truth, prediction, results.linear_predictions(folds)),
         searches=searches.describe(details),
-        learned=details["final"]["notes"],
+        learned=details.final.notes,
         features=tables.features(details),
-        mistakes=mistakes.most_confident(cohort, model, p),
-        command=details["command"] or details["call"],
-        from_python=not details["command"],
+        mistakes=mistakes.worst(cohort, model, outcome.mistakes(truth, prediction)),
+        command=details.command or details.call,
+        from_python=not details.command,
     )
 
 
 def python_call(settings: Settings) -> str:
+    """The call of `oncozoo.fit` with these settings."""
     given = {name: value for name, value in asdict(settings).items() if value or name == "seed"}
     rest = "".join(f", {name}={value!r}" for name, value in given.items() if name != "entry")
-    return f"oncozoo.fit({settings.entry!r}, cohort, out='run'{rest})"
+    entry = repr(settings.entry) if settings.entry in ENTRIES else f"{settings.entry}()"
+    return f"oncozoo.fit({entry}, cohort, out='run'{rest})"

@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Callable
-from typing import Any
 
 import matplotlib.style
 from markupsafe import Markup
@@ -11,32 +10,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Tol's.
-COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
-    *("#56b4e9", "#222222", "#882255", "#999933", "#332288"),
-)
-GREY = "#a9b1ba"
-LINES = ("solid", "dashed", "dotted")  # names that matplotlib and CSS share
+from oncozoo.outcomes.pens import COLOURS, DARK_GREY
+
 STYLE = {
     "font.size": 9,
     "text.parse_math": False,
     "svg.hashsalt": "oncozoo",  # the same run gives the same page
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": "#59636e",
+    "axes.edgecolor": DARK_GREY,
     "axes.formatter.useoffset": False,
     "axes.prop_cycle": cycler(color=COLOURS),
     "lines.linewidth": 1.6,
     "legend.frameon": False,
 }
 MARGINS = (0.65, 0.45, 0.12, 0.08)  # inches at the left, bottom, right and top
-
-
-def pen(index: int) -> dict[str, Any]:
-    """The look of a plot's nth line, for `Axes.plot` and for the `legend` macro."""
-    cycle, place = divmod(index, len(COLOURS))
-    return {"color": COLOURS[place], "linestyle": LINES[cycle % len(LINES)]}
 
 
 def plot(

@@ -6,6 +6,8 @@ from typing import Any
 import jinja2
 
 from oncozoo.datasets.words import counted
+from oncozoo.outcomes.outcome import in_sentence
+from oncozoo.report.figures import plot
 
 
 def number(value: Any) -> str:
@@ -15,11 +17,12 @@ def number(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(number, value))
     if isinstance(value, dict):
-        return ", ".join(f"{name} = {number(own)}" for name, own in value.items())
+        return ", ".join(f"{name} = {number(item)}" for name, item in value.items())
     return f"{value:,}" if type(value) is int else str(value)
 
 
 def decimals(value: float | None, signed: bool = False) -> str:
+    """A measure, to three places."""
     if value is None:
         return "undefined"
     return f"{value:{'+' if signed else 'z'}.3f}".replace("-", "\N{MINUS SIGN}")
@@ -27,15 +30,17 @@ def decimals(value: float | None, signed: bool = False) -> str:
 
 @cache
 def environment() -> jinja2.Environment:
-    found = jinja2.Environment(
-        loader=jinja2.PackageLoader("oncozoo.report", "."),
+    templates = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader(f"oncozoo.{name}", ".") for name in ("report", "outcomes")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    found.filters |= {"number": number, "decimals": decimals, "counted": counted}
-    return found
+    templates.filters |= {f.__name__: f for f in (counted, decimals, in_sentence, number, plot)}
+    return templates
 
 
 def page(template: str, /, **values: Any) -> str:

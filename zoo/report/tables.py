@@ -1,69 +1,60 @@
 """The numbers in the report's tables that metrics.json does not hold."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from oncozoo.datasets import Cohort
-from oncozoo.evaluation import results
+from oncozoo.evaluation.results import Results
+from oncozoo.outcomes import outcome_of
+from oncozoo.storage.details import Details
 
-MEASURES = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "auc": "AUC",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "precision": "Precision",
-    "npv": "Negative predictive value",
-    "f1": "F1",
-    "mcc": "Matthews correlation",
-    "log_loss": "Log loss",
-    "brier": "Brier score",
-    "mae": "MAE",
-    "mse": "MSE",
-    "rmse": "RMSE",
-    "mape": "MAPE",
-    "smape": "SMAPE",
-}
-FEATURES = 20  # shown per table
+FEATURES = 20  # shown per table, which fits a screen
 
 
-def fold_sizes(cohort: Cohort, folds: results.Folds, p: np.ndarray) -> list[dict[str, Any]]:
-    correct = p.argmax(axis=1) == cohort.labels
-    return [
-        {"patients": len(set(cohort.groups[held])), "accuracy": float(correct[held].mean())}
-        for held in (fold["held"] for fold in folds)
-    ]
+class FoldScore(NamedTuple):
+    patients: int
+    score: float  # the outcome's first headline measure
 
 
-def confusion(cohort: Cohort, p: np.ndarray) -> list[dict[str, Any]]:
-    """A row for each true class, with its counts by predicted class."""
-    counts = np.zeros((len(cohort.classes),) * 2, int)
-    np.add.at(counts, (cohort.labels, p.argmax(axis=1)), 1)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return [
-        {"name": name, "cells": list(zip(row.tolist(), share.tolist(), strict=True))}
-        for name, row, share in zip(cohort.classes, counts, shares, strict=True)
-    ]
+class FeatureRow(NamedTuple):
+    name: str
+    effect: float | None
+    folds: int  # that chose it
 
 
-def features(details: dict[str, Any]) -> dict[str, dict[str, Any]]:
+class FeatureTable(NamedTuple):
+    rows: list[FeatureRow]
+    largest: float  # effect
+    sizes: list[int]  # of each fold's choice
+    jaccard: float | None
+    always: int  # features that every fold chose
+    final: list[str]  # the saved model's choice
+
+
+def fold_scores(cohort: Cohort, folds: Results) -> list[FoldScore]:
+    """The size and score of each outer fold."""
+    outcome, scores = outcome_of(cohort), []
+    for fold in folds:
+        truth = outcome.truth(cohort)[fold.held_out]
+        measures = outcome.measures(truth, fold.prediction, np.ones((1, len(truth))))
+        patients = len(set(cohort.groups[fold.held_out]))
+        scores.append(FoldScore(patients, float(measures[outcome.headline[0]][0])))
+    return scores
+
+
+def features(details: Details) -> dict[str, FeatureTable]:
     """Per table: the features with the largest effects, then those most often chosen."""
-    found = {}
-    for m, own in details["features"].items():
-        effects, chosen = own.get("effects", {}), own.get("chosen", {})
-        final = details["final"]["chosen"].get(m, [])
-        rows = [
-            {"name": name, "effect": effects.get(name), "folds": chosen.get(name, 0)}
-            for name in list({**effects, **chosen})[:FEATURES]
-        ]
-        if rows:
-            found[m] = {
-                "rows": rows,
-                "largest": max(effects.values(), default=0),
-                "sizes": own.get("sizes"),
-                "jaccard": own.get("jaccard"),
-                "always": sum(count == len(details["folds"]) for count in chosen.values()),
-                "final": final,
-            }
-    return found
+    tables = {}
+    for m, summary in details.features.items():
+        effects, chosen = summary.effects, summary.chosen
+        if names := list({**effects, **chosen})[:FEATURES]:
+            tables[m] = FeatureTable(
+                [FeatureRow(name, effects.get(name), chosen.get(name, 0)) for name in names],
+                max(effects.values(), default=0),
+                summary.sizes,
+                summary.jaccard,
+                sum(count == len(details.folds) for count in chosen.values()),
+                details.final.chosen.get(m, []),
+            )
+    return tables

@@ -1,6 +1,5 @@
 """Export for TF Serving, and the requests that it takes."""
 
 from oncozoo.serving.requests import Request, instructions, request
-from oncozoo.serving.saved_model import export
 
-__all__ = ["Request", "export", "instructions", "request"]
+__all__ = ["Request", "instructions", "request"]

@@ -6,47 +6,65 @@ import io
 import json
 import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import tensorflow as tf
-from PIL import Image
 
-from oncozoo.datasets import Images, Table
-from oncozoo.learning.rows import table_arrays
-from oncozoo.serving.schema import EXTRA, SIGNATURE, served_name
-from oncozoo.storage.model import Model, tile_rows
+from oncozoo.datasets import Cohort, Images
+from oncozoo.learning.inputs import table_arrays
+from oncozoo.serving.schema import EXTRA, served_name
 from oncozoo.storage.presets import Location
 
 EXAMPLE = f"{EXTRA}/request.json"
-WARM_UP = f"{EXTRA}/tf_serving_warmup_requests"
 NAME = "oncozoo"  # of the model, in the server's URLs
 
 Feed = dict[str, np.ndarray]
 
 
+class Reader(Protocol):
+    """What a request needs of a `Model`."""
+
+    def read(self, data: Any) -> Cohort: ...
+
+
 class Request(NamedTuple):
-    """`samples` names the sample of each row. One with several images or tiles has several."""
+    """A REST request, and the name of the sample in each of its rows."""
 
     body: str
     samples: list[str]
 
 
-def request(model: Model, data: Any) -> Request:
-    """The REST request for any data that `Model.predict` takes, with columns matched by name."""
+def request(model: Reader, data: Any) -> Request:
+    """Makes the REST request that a served model answers as `Model.predict` would.
+
+    Args:
+        model: The `Model` that was exported.
+        data: Anything that `Model.predict` takes. Columns are matched by name.
+
+    Returns:
+        The body, with one row for each sample, and the samples' names.
+
+    Example:
+        >>> import oncozoo
+        >>> body, samples = request(oncozoo.load("auto_wdbc"), "wdbc")
+        >>> np.shape(json.loads(body)["inputs"]["table"]), len(samples)
+        ((569, 30), 569)
+    """
     cohort = model.read(data)
-    images = {m: own for m, own in cohort.modalities.items() if isinstance(own, Images)}
-    rows = [
-        (i, tiles)
-        for i in range(len(cohort))
-        for tiles in tile_rows({m: own.pictures[i] for m, own in images.items()})
-    ]
-    owners = np.array([i for i, _ in rows], int)
-    feed = {m: np.array([tiles[m] for _, tiles in rows], object) for m in images}
-    for m, own in cohort.modalities.items():
-        feed |= table_arrays(m, own.take(owners)) if isinstance(own, Table) else {}
+    feed: Feed = {}
+    for m, modality in cohort.modalities.items():
+        feed |= {m: bags(modality)} if isinstance(modality, Images) else table_arrays(m, modality)
     body = rest_body({served_name(name): array for name, array in feed.items()})
-    return Request(body, cohort.samples[owners].tolist())
+    return Request(body, cohort.samples.tolist())
+
+
+def bags(images: Images) -> np.ndarray:
+    """Each sample's tiles as a row, padded with empty ones. One tile a sample gives a vector."""
+    rows = [[tile for picture in bag for tile in picture.tiles()] for bag in images.pictures]
+    padded = np.full((len(rows), max(1, *map(len, rows))), b"", object)
+    for row, tiles in zip(padded, rows, strict=True):
+        row[: len(tiles)] = tiles
+    return padded[:, 0] if padded.shape[1] == 1 else padded
 
 
 def rest_body(feed: Feed) -> str:
@@ -55,53 +73,19 @@ def rest_body(feed: Feed) -> str:
     return json.dumps({"inputs": inputs}, default=lambda b: {"b64": base64.b64encode(b).decode()})
 
 
-def prediction_log(feed: Feed) -> bytes:
-    """Serving's PredictionLog message.
-
-    It is five nested fields, and tensorflow-serving-api, which defines them, would upgrade
-    TensorFlow and protobuf on Colab.
-    """
-
-    def field(number: int, content: bytes) -> bytes:
-        header, size = [number << 3 | 2], len(content)  # wire type 2, then the length as a varint
-        while size > 127:
-            header.append(size & 127 | 128)
-            size >>= 7
-        return bytes([*header, size]) + content
-
-    message = field(1, field(3, SIGNATURE.encode()))  # PredictRequest.model_spec.signature_name
-    for name, array in feed.items():
-        tensor = tf.make_tensor_proto(array).SerializeToString()
-        message += field(2, field(1, name.encode()) + field(2, tensor))  # PredictRequest.inputs
-    return field(6, field(1, message))  # PredictionLog.predict_log.request
-
-
-def made_up(schema: dict[str, Any], image_format: str) -> Feed:
-    """One row of ones, empty text and a grey ramp. It comes from the schema, not from a patient."""
-    Image.linear_gradient("L").convert("RGB").save(picture := io.BytesIO(), image_format)
-    feed = {}
-    for name, own in schema["inputs"].items():
-        shape = (1, len(own["features"]))
-        feed[name] = {
-            "numbers": np.ones(shape, np.float32),
-            "text": np.full(shape, "", object),
-            "image": np.array([picture.getvalue()], object),
-        }[own["kind"]]
-    return feed
-
-
-def write_examples(version: Path, schema: dict[str, Any]) -> None:
-    """The requests that the server runs before it takes traffic, and one for people to try."""
-    images = any(own["kind"] == "image" for own in schema["inputs"].values())
-    feeds = [made_up(schema, kind) for kind in (("PNG", "JPEG") if images else ("PNG",))]
-    (version / EXAMPLE).write_text(rest_body(feeds[0]) + "\n")
-    with tf.io.TFRecordWriter(str(version / WARM_UP)) as records:
-        for feed in feeds:
-            records.write(prediction_log(feed))
-
-
 def instructions(version_folder: Location) -> str:
-    """Shell commands that serve an exported version's model on this machine, and call it."""
+    """Shell commands that serve an exported version's model on this machine, and call it.
+
+    Args:
+        version_folder: What `Model.export` returned.
+
+    Returns:
+        Two commands, each after a comment.
+
+    Example:
+        >>> instructions("models/wdbc/1").splitlines()[1].split()[:2]
+        ['docker', 'run']
+    """
     version = Path(version_folder).expanduser().absolute()
     mount = io.StringIO()  # Docker reads this option as a line of CSV
     fields = ["type=bind", f"source={version.parent}", f"target=/models/{NAME}", "readonly"]

@@ -1,14 +1,26 @@
-"""A served model's inputs and classes, as its clients need to know them."""
+"""A served model's inputs and outcome, as its clients need to know them."""
 
 import keyword
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Literal, TypedDict
 
 from oncozoo.datasets.assembly.sources import identifier
-from oncozoo.storage.model import Model
+from oncozoo.learning.inputs import text_name
+from oncozoo.outcomes import Outcome
+from oncozoo.storage.json_files import Json
+from oncozoo.storage.manifest import Input
 
 EXTRA = "assets.extra"
 SCHEMA = f"{EXTRA}/schema.json"
 SIGNATURE = "serving_default"
+
+
+class ServedInput(TypedDict):
+    """One input of the signature."""
+
+    kind: Literal["numbers", "text", "image"]
+    features: list[str]  # its columns, in order
 
 
 def served_name(name: str) -> str:
@@ -17,16 +29,19 @@ def served_name(name: str) -> str:
     return f"{plain}_" if keyword.iskeyword(plain) else plain
 
 
-def describe(model: Model) -> dict[str, Any]:
-    """The content of schema.json. An input's `features` are its columns, in order."""
-    inputs = {}
-    for m, own in model.inputs.items():
-        if own["kind"] == "images":
-            inputs[m] = {"kind": "image", "features": []}
-            continue
-        if own["features"]:
-            inputs[m] = {"kind": "numbers", "features": own["features"]}
-        if own["text"]:
-            inputs[f"{m}_text"] = {"kind": "text", "features": own["text"]}
-    served = {served_name(name): own for name, own in inputs.items()}
-    return {"inputs": served, "classes": list(model.classes)}
+def served_inputs(inputs: Mapping[str, Input]) -> dict[str, ServedInput]:
+    """The signature's inputs, for a model's modalities."""
+    served = {}
+    for m, given in inputs.items():
+        if given["kind"] == "images":
+            served[m] = ServedInput(kind="image", features=[])
+        if given.get("features"):
+            served[m] = ServedInput(kind="numbers", features=given["features"])
+        if given.get("text"):
+            served[text_name(m)] = ServedInput(kind="text", features=given["text"])
+    return {served_name(name): described for name, described in served.items()}
+
+
+def schema(inputs: Mapping[str, ServedInput], outcome: Outcome) -> Json:
+    """The content of schema.json. The outcome's fields, such as `classes`, follow the inputs."""
+    return {"inputs": inputs, **asdict(outcome)}

@@ -1,1 +1,1 @@
-"""What is on disk: models, run folders, presets and tables of predictions."""
+"""What is on disk: records, run folders and presets. None of it needs TensorFlow."""

@@ -7,7 +7,8 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.layers.efficientnet import BLOCKS, Backbone
-from oncozoo.learning.rows import Folds
+from oncozoo.learning.folds import Folds
+from oncozoo.outcomes import Outcome
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.encoders import Weights
 from oncozoo.vision.pipeline import batches
@@ -23,13 +24,13 @@ class TopBlocks(keras_tuner.HyperModel):
     def __init__(
         self,
         shape: tuple[int, ...],
-        classes: int,
+        outcome: Outcome,
         epochs: int = 10,
         weights: Weights = None,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.shape, self.classes, self.epochs = shape, classes, epochs
+        self.shape, self.outcome, self.epochs = shape, outcome, epochs
         self.weights, self.seed = weights, seed
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
@@ -46,8 +47,9 @@ class TopBlocks(keras_tuner.HyperModel):
         x = Backbone(first_trained, BLOCKS, self.weights, trainable=True)(x)
         x = keras.layers.GlobalAveragePooling2D(name=FEATURES, dtype="float32")(x)
         x = keras.layers.Dropout(hp.Float("dropout", 0.0, 0.7, default=0.3), dtype="float32")(x)
-        model = keras.Model(maps, keras.layers.Dense(self.classes, "softmax", dtype="float32")(x))
-        model.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")
+        last = keras.layers.Dense(self.outcome.units, self.outcome.activation, dtype="float32")
+        model = keras.Model(maps, last(x))
+        model.compile(keras.optimizers.Adam(rate), self.outcome.loss.keras_loss())
         return model
 
     def fit(

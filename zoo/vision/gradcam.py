@@ -14,6 +14,7 @@ from PIL import Image
 from oncozoo.datasets.images import Encoded
 from oncozoo.layers.efficientnet import Backbone
 from oncozoo.layers.image_moments import Moments
+from oncozoo.layers.nesting import nested_layers
 
 _SHOWN = 448  # pixels on the longer side: the most that the backbone sees of a square image
 _MIN_SIDE = 3  # a smaller map says too little about where
@@ -92,7 +93,7 @@ def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index:
 
 def _probabilities(model: keras.Model, modality: str, data: bytes) -> tf.Tensor:
     def value(tensor: keras.KerasTensor) -> tf.Tensor:
-        shape = (1, *tensor.shape[1:])
+        shape = [side or 1 for side in tensor.shape]
         if tensor.dtype == "string":
             return tf.fill(shape, data if tensor.name == modality else b"")
         return tf.fill(shape, tf.constant(np.nan, tensor.dtype))
@@ -118,7 +119,7 @@ def _recording(model: keras.Model, tape: tf.GradientTape) -> Iterator[list[tuple
         return lambda x: keep(layer, call(x))
 
     kinds = Backbone | Moments | keras.layers.Conv2D
-    layers = {layer for layer in _nested_layers(model) if isinstance(layer, kinds)}
+    layers = {layer for layer in nested_layers(model) if isinstance(layer, kinds)}
     for layer in layers:
         vars(layer)["call"] = recording_call(layer, layer.call)
     try:
@@ -126,16 +127,3 @@ def _recording(model: keras.Model, tape: tf.GradientTape) -> Iterator[list[tuple
     finally:
         for layer in layers:
             del vars(layer)["call"]
-
-
-def _nested_layers(layer: keras.layers.Layer) -> Iterator[keras.layers.Layer]:
-    """The layer and all inside it: a model's layers, or those in a layer's public attributes."""
-    yield layer
-    if isinstance(layer, keras.Model):
-        members = layer.layers
-    else:
-        public = [value for name, value in vars(layer).items() if not name.startswith("_")]
-        members = keras.tree.flatten(public)
-    for member in members:
-        if isinstance(member, keras.layers.Layer):
-            yield from _nested_layers(member)

@@ -1,40 +1,41 @@
 """The main job: score an entry on held-out patients, then train, save and export it."""
 
-import shutil
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from oncozoo import models
-from oncozoo.datasets import CATALOG, Cohort, Table, read
+from oncozoo.datasets import Cohort, InputError, check_folds
+from oncozoo.entry import Entry
 from oncozoo.evaluation import results
-from oncozoo.evaluation.nested import Fold, Study, outer_folds
-from oncozoo.evaluation.settings import Settings
+from oncozoo.evaluation.nested import Study, outer_folds
 from oncozoo.oracles.storage import write_atomic
+from oncozoo.outcomes import outcome_of
 from oncozoo.report import python_call, render
-from oncozoo.storage import spreadsheets
-from oncozoo.storage.folders import claim
-from oncozoo.storage.json_files import FORMAT, write_json
-from oncozoo.storage.model import Model, assemble, describe_inputs
+from oncozoo.serving.saved_model import GRAPH
+from oncozoo.storage import folders, spreadsheets
+from oncozoo.storage.details import DETAILS, METRICS, CohortSummary, Details, metrics_json
+from oncozoo.storage.json_files import as_json, write_json
+from oncozoo.storage.manifest import read_manifest
+from oncozoo.storage.patients import Fingerprints, write_fingerprints
 from oncozoo.storage.presets import Location
-from oncozoo.storage.run import Run
-from oncozoo.workflows import progress
+from oncozoo.trained.model import Model, is_intact
+from oncozoo.trained.run import PREDICTIONS, REPORT, Run
+from oncozoo.workflows import progress, stages
 from oncozoo.workflows.cluster import connect
-from oncozoo.workflows.stages import check, prepare, score_folds
+from oncozoo.workflows.recipes import Recipe, make_recipe
+from oncozoo.workflows.training import train_on_all
 from oncozoo.workflows.transfer import starting_from
 
-OUTPUTS = ("model/manifest.json", "serving/1", "predictions.csv", "metrics.json", "report.html")
-PACKAGES = ("oncozoo", "tensorflow", "keras", "keras-tuner", "numpy")
+MODEL, SERVING, PARTS = "model", "serving", "parts.csv"
 
 
 def fit(
-    entry: str,
+    entry: str | Entry,
     cohort: Cohort | str,
     out: Location,
     *,
@@ -49,116 +50,116 @@ def fit(
     verbose: bool = True,
     command: str | None = None,
 ) -> Run:
-    """Tune `entry` on a cohort (or a catalog name), score it by patient, and fill the folder `out`.
+    """Scores an entry by patient in nested folds, then trains it on all patients, as `train` does.
 
-    `oracle` and `trials` replace the entry's own choice in each of its searches. `options` are the
-    entry's. `start` is a preset or run to fine-tune, and `scheduler` a Dask scheduler's address.
-    `command` is shown in the report as the way to repeat the run. The same call again resumes a
-    stopped run.
+    The same call again resumes a stopped run, or opens a finished one.
+
+    Args:
+        entry: The name of a zoo entry, or an instance of your own `oncozoo.entry.Entry`.
+        cohort: From `oncozoo.datasets.read`, or a catalog name.
+        out: The folder for the report, the predictions, the model and its export.
+        folds: The number of outer folds.
+        scheduler: The address of a Dask scheduler, to spread the folds over its workers.
+        command: What the report shows as the way to repeat the run.
+        oracle, trials, seed, paper, options, start, verbose: As for `train`.
+
+    Returns:
+        The finished run.
+
+    Raises:
+        InputError: An argument is wrong, the entry cannot take the cohort, or `out` holds
+            something else.
+
+    Example:
+        >>> import tempfile
+        >>> quick = {"folds": 2, "trials": 1, "options": {"masks": 5}, "verbose": False}
+        >>> with tempfile.TemporaryDirectory() as out:
+        ...     fit("aifsdl_pcd", "wdbc", out, **quick).metrics["auc"]["value"] > 0.95
+        True
     """
-    cohort = cohort if isinstance(cohort, Cohort) else read(cohort)
-    chosen = models.entry(entry, **{**(options or {}), "paper": paper})
-    settings = Settings(entry, oracle, trials, folds, seed, paper, chosen.changed_options())
-    check(entry, cohort, settings.folds)
-    call = python_call(replace(settings, start=None if start is None else str(start)))
+    recipe = make_recipe(
+        entry, cohort, options, paper, oracle=oracle, trials=trials, folds=folds, seed=seed
+    )
+    check_folds(recipe.cohort, recipe.settings.folds)
+    call = python_call(replace(recipe.settings, start=None if start is None else str(start)))
     if start is not None:
-        chosen, cohort, settings = starting_from(start, cohort, settings)
-    folder = Path(out).expanduser()
-    identity = {**asdict(settings), "data": cohort.digest()}
-    with connect(scheduler) as cluster, claim(folder, identity):
-        if not all((folder / name).exists() for name in OUTPUTS):
-            rows, encoders = prepare(chosen, cohort, cluster)
-            study = Study(chosen, rows, settings)
-            held = outer_folds(cohort, settings)
-            tasks = {f"fold-{k}": (settings, own) for k, own in enumerate(held)}
-            with progress.bar(entry, len(tasks) + 1, "models", verbose) as bar:
-                scored = score_folds(study, tasks, folder / "work", bar, cluster)
+        recipe = starting_from(start, recipe)
+    settings, folder = recipe.settings, Path(out).expanduser()
+    with connect(scheduler) as cluster, folders.claim(folder, recipe.identity()):
+        if not is_finished(folder):
+            encoders = stages.make_encoders(recipe.entry, recipe.cohort)
+            work = folders.open_work(folder, stages.provenance(encoders))
+            rows = stages.make_rows(recipe.entry, recipe.cohort, encoders, cluster)
+            study = Study(recipe.entry, rows, settings)
+            tasks = {
+                f"fold-{k}": stages.Task(settings, held_out)
+                for k, held_out in enumerate(outer_folds(recipe.cohort, settings))
+            }
+            with progress.bar(settings.entry, len(tasks) + 1, "models", verbose) as bar:
+                scored = stages.score_folds(study, tasks, work, bar, cluster)
                 status = partial(progress.say, bar, "all patients")
-                head, job = study.learn(rows, folder / "work" / "final", status)
+                model, record = train_on_all(recipe, study, encoders, work / "final", status)
                 status("saving")
-                versions = {name: metadata.version(name) for name in PACKAGES}
-                manifest = {
-                    "format": FORMAT,
-                    **identity,
-                    "cohort": cohort.name if cohort.name in CATALOG else None,
-                    "inputs": describe_inputs(cohort),
-                    "classes": list(cohort.classes),
-                    "hyperparameters": {own["name"]: own["best"] for own in job.record.searches},
-                    "versions": versions,
-                }
-                details = {
-                    "format": FORMAT,
-                    "settings": asdict(settings),
-                    "command": command,
-                    "call": call,
-                    "inner_folds": job.record.inner_folds,
-                    "versions": versions,
-                    "cohort": describe(cohort),
-                    "folds": [fold["record"] for fold in scored],
-                    "final": asdict(job.record),
-                    "features": results.features(scored),
-                }
-                model = Model(assemble(cohort, encoders, head), manifest)
-                write_outputs(folder, cohort, model, scored, details)
-                bar.set_postfix_str("done", refresh=False)
-                bar.update()
-        shutil.rmtree(folder / "work", ignore_errors=True)
+                details = Details(
+                    settings=settings,
+                    outcome=model.outcome.kind,
+                    command=command,
+                    call=call,
+                    inner_folds=record.inner_folds,
+                    versions=model.manifest.versions,
+                    cohort=CohortSummary.of(recipe.cohort),
+                    folds=[fold.record for fold in scored],
+                    final=record,
+                    features=results.features(scored),
+                )
+                write_outputs(folder, recipe, model, scored, details)
+                progress.finish(bar)
+        folders.close_work(folder)
     return Run(folder)
 
 
-def describe(cohort: Cohort) -> dict[str, Any]:
-    """The cohort in counts, with no patient's data."""
-    counts = np.bincount(cohort.labels, minlength=len(cohort.classes))
-    return {
-        "name": cohort.name,
-        "citation": cohort.citation,
-        "terms": cohort.terms,
-        "notes": list(cohort.notes),
-        "samples": len(cohort),
-        "patients": len(set(cohort.groups)),
-        "classes": dict(zip(cohort.classes, counts.tolist(), strict=True)),
-        "modalities": {
-            m: {"samples": int(data.present.sum())}
-            | (
-                {"features": len(data.features) + len(data.text_features)}
-                if isinstance(data, Table)
-                else {"images": sum(map(len, data.pictures))}
-            )
-            for m, data in cohort.modalities.items()
-        },
-    }
+def is_finished(folder: Path) -> bool:
+    """Whether a run folder has all its outputs, and a model that would load."""
+    try:
+        has_model = is_intact(folder / MODEL, read_manifest(folder / MODEL)[0])
+    except (InputError, FileNotFoundError):
+        return False
+    has_files = all((folder / name).is_file() for name in (PREDICTIONS, METRICS, DETAILS, REPORT))
+    return has_model and has_files and any((folder / SERVING).glob(f"[0-9]*/{GRAPH}"))
 
 
 def write_outputs(
-    folder: Path, cohort: Cohort, model: Model, scored: list[Fold], details: dict[str, Any]
+    folder: Path, recipe: Recipe, model: Model, scored: results.Results, details: Details
 ) -> None:
-    model.save(folder / "model")
-    if not (folder / "serving" / "1").exists():
-        model.export(folder / "serving")
-    fold_of = np.empty(len(cohort), int)
-    for k, fold in enumerate(scored):
-        fold_of[fold["held"]] = k
-    table = spreadsheets.predictions(
-        results.probabilities(scored),
-        cohort.classes,
-        sample=cohort.samples,
-        group=cohort.groups,
-        fold=fold_of,
-        label=np.array(cohort.classes, object)[cohort.labels],
-    )
-    write_atomic(folder / "predictions.csv", spreadsheets.to_csv(table).encode())
+    """Fills the run folder. The export comes last, so a stop cannot lead to a second version."""
+    cohort = recipe.cohort
+    write_fingerprints(folder, [Fingerprints.of(cohort), *recipe.earlier_patients])
+    model.overwrite(folder / MODEL)
+    for name, table in prediction_tables(cohort, scored).items():
+        write_atomic(folder / name, spreadsheets.to_csv(table).encode())
+    fits = sum(record.fits for record in [*details.folds, details.final])
+    metrics = results.score(cohort, scored, fits)
+    write_json(folder / METRICS, metrics_json(metrics))
+    write_json(folder / DETAILS, as_json(details))
+    report = render(cohort, recipe.about, model, scored, metrics, details)
+    write_atomic(folder / REPORT, report.encode())
+    model.export(folder / SERVING)
+
+
+def prediction_tables(cohort: Cohort, scored: results.Results) -> dict[str, pd.DataFrame]:
+    """The held-out predictions of the model and of any parts, by file name."""
+    outcome = outcome_of(cohort)
+    numbers = [np.full(len(fold.held_out), k) for k, fold in enumerate(scored)]
+    columns = {
+        "sample": cohort.samples,
+        "group": cohort.groups,
+        "fold": results.in_cohort_order(scored, numbers),
+        **outcome.truth_columns(outcome.truth(cohort)),
+        **outcome.columns(results.predictions(scored)),
+    }
+    tables = {PREDICTIONS: pd.DataFrame(columns)}
     parts = [
-        spreadsheets.predictions(
-            p, cohort.classes, part=np.full(len(p), name), sample=cohort.samples[has]
-        )
-        for name, (has, p) in results.parts(scored).items()
+        pd.DataFrame({"part": name, "sample": cohort.samples[index], **outcome.columns(answers)})
+        for name, (index, answers) in results.parts(scored).items()
     ]
-    if parts:
-        write_atomic(
-            folder / "parts.csv", spreadsheets.to_csv(pd.concat(parts, ignore_index=True)).encode()
-        )
-    fits = sum(record["fits"] for record in [*details["folds"], details["final"]])
-    scores = {**results.score(cohort, scored), "fits": fits}
-    write_json(folder / "metrics.json", scores)
-    write_json(folder / "details.json", details)
-    write_atomic(folder / "report.html", render(cohort, model, scored, scores, details).encode())
+    return tables | ({PARTS: pd.concat(parts, ignore_index=True)} if parts else {})

@@ -21,5 +21,12 @@ def bar(label: str, total: int, unit: str, show: bool) -> tqdm:
 
 
 def say(progress: tqdm, *words: str) -> None:
+    """Shows what is being done."""
     progress.set_postfix_str(", ".join(words), refresh=False)
     progress.update(0)
+
+
+def finish(progress: tqdm) -> None:
+    """Counts the last step."""
+    progress.set_postfix_str("done", refresh=False)
+    progress.update()

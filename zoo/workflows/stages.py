@@ -1,76 +1,92 @@
-"""The stages that the verbs share: checking a cohort, encoding it and scoring its folds."""
+"""The stages that the verbs share: encoding a cohort's images, and scoring its folds."""
 
-import json
-from collections.abc import Iterator
-from dataclasses import replace
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
 from functools import partial
+from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 from tqdm import tqdm
 
-from oncozoo.datasets import Cohort, Images, InputError, check_folds
+from oncozoo.datasets import Cohort, Images
 from oncozoo.entry import Entry
-from oncozoo.evaluation.nested import Fold, Study
+from oncozoo.evaluation.nested import Study
+from oncozoo.evaluation.records import FoldResult
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.rows import Rows
-from oncozoo.models import about
-from oncozoo.oracles.storage import write_atomic
-from oncozoo.storage.json_files import read_json
-from oncozoo.vision.cache import encode
+from oncozoo.learning.tiles import Bags
+from oncozoo.storage.folders import Provenance
+from oncozoo.storage.json_files import as_record, read_json, write_json
+from oncozoo.vision.cache import encode_located
 from oncozoo.workflows import progress
 from oncozoo.workflows.cluster import Cluster
 
-SAMPLES_PER_PIECE = 64  # of feature extraction on a cluster
+SAMPLES_PER_PIECE = 64  # of encoding on a cluster: enough to outweigh building the encoder
 
 
-def check(name: str, cohort: Cohort, folds: int) -> None:
-    """Refuse a cohort that the entry cannot be scored on."""
-    wanted = about(name)
-    images = sum(isinstance(data, Images) for data in cohort.modalities.values())
-    tables = len(cohort.modalities) - images
-    if tables not in wanted.tables or images not in wanted.images:
-        raise InputError(
-            f"{name} takes {wanted.inputs}, but {cohort.name or 'the cohort'} has {tables} "
-            f"table(s) and {images} set(s) of images. See `oncozoo list` for an entry that fits."
-        )
-    check_folds(cohort, folds)
+class Task(NamedTuple):
+    """One model to train and score."""
+
+    settings: Settings
+    held_out: np.ndarray
 
 
-def prepare(
-    entry: Entry, cohort: Cohort, cluster: Cluster | None = None
-) -> tuple[Rows, dict[str, keras.Model]]:
-    """The cohort's rows, with its images passed through the entry's frozen encoders."""
-    encoders, encoded = {}, {}
-    for m, data in cohort.modalities.items():
-        if isinstance(data, Images):
-            encoders[m] = entry.encoder(m)
-            if cluster is None:
-                encoded[m] = encode(encoders[m], data)
-                continue
-            index = np.flatnonzero(data.present)
-            parts = np.array_split(index, -(-len(index) // SAMPLES_PER_PIECE))
-            found = dict(cluster.map(encode_piece, entry, [(m, data.take(part)) for part in parts]))
-            pieces = [(found[i][0], part[found[i][1]]) for i, part in enumerate(parts)]
-            values, owners = map(np.concatenate, zip(*pieces, strict=True))
-            encoded[m] = values, owners
-    return Rows.of(cohort, encoded), encoders
+def make_encoders(entry: Entry, cohort: Cohort) -> dict[str, keras.Model]:
+    """The entry's frozen encoder for each image modality."""
+    return {
+        m: entry.encoder(m) for m, data in cohort.modalities.items() if isinstance(data, Images)
+    }
 
 
-def encode_piece(entry: Entry, modality: str, images: Images, _: Path) -> tuple[np.ndarray, ...]:
-    return tuple(map(np.asarray, encode(entry.encoder(modality), images)))
+def provenance(encoders: Mapping[str, keras.Model]) -> Provenance:
+    """This release, and the weights of these encoders."""
+    hashes = {
+        m: hashlib.sha256(b"".join(w.tobytes() for w in encoder.get_weights())).hexdigest()
+        for m, encoder in encoders.items()
+    }
+    return Provenance(metadata.version("oncozoo"), hashes)
+
+
+def make_rows(
+    entry: Entry,
+    cohort: Cohort,
+    encoders: Mapping[str, keras.Model] | None = None,
+    cluster: Cluster | None = None,
+) -> Rows:
+    """The cohort's rows, with its images encoded. By default the encoders are made anew."""
+    bags = {}
+    for m, encoder in (encoders or make_encoders(entry, cohort)).items():
+        images = cohort.modalities[m]
+        assert isinstance(images, Images)
+        if cluster is None or not images.present.any():
+            bags[m] = Bags(*encode_located(encoder, images))
+        else:
+            bags[m] = encode_on(cluster, entry, m, images)
+    return Rows.of(cohort, bags)
+
+
+def encode_on(cluster: Cluster, entry: Entry, modality: str, images: Images) -> Bags:
+    """Encodes one modality in pieces on a cluster."""
+    samples = np.flatnonzero(images.present)
+    pieces = np.array_split(samples, -(-len(samples) // SAMPLES_PER_PIECE))
+    ended = dict(cluster.map(encode_piece, entry, [(modality, images.take(p)) for p in pieces]))
+    bags = [ended[i]._replace(owners=piece[ended[i].owners]) for i, piece in enumerate(pieces)]
+    return Bags(*map(np.concatenate, zip(*bags, strict=True)))
+
+
+def encode_piece(entry: Entry, modality: str, images: Images, _: Path) -> Bags:
+    """What a worker does with one piece."""
+    return Bags(*map(np.asarray, encode_located(entry.encoder(modality), images)))
 
 
 def score_folds(
-    study: Study,
-    tasks: dict[str, tuple[Settings, np.ndarray]],
-    work: Path,
-    bar: tqdm,
-    cluster: Cluster | None,
-) -> list[Fold]:
-    """The result of each named (settings, held-out samples). One that has ended is read back."""
+    study: Study, tasks: Mapping[str, Task], work: Path, bar: tqdm, cluster: Cluster | None
+) -> list[FoldResult]:
+    """The result of each named task. One that has ended before is read back from `work`."""
     paths = {name: work / name / "fold.json" for name in tasks}
     waiting = [name for name, path in paths.items() if not path.exists()]
     bar.update(len(tasks) - len(waiting))
@@ -80,12 +96,13 @@ def score_folds(
             for i, name in enumerate(waiting)
         )
     else:
-        ended = cluster.map(score_fold, study, [tasks[name] for name in waiting])
-    for i, fold in ended:
-        write_atomic(paths[waiting[i]], json.dumps(fold).encode())
+        ended = cluster.map(score_fold, study, [tuple(tasks[name]) for name in waiting])
+    for i, result in ended:
+        write_json(paths[waiting[i]], asdict(result), allow_nan=True)
         bar.update()
-    return [read_json(path) for path in paths.values()]
+    return [as_record(read_json(path), FoldResult, path) for path in paths.values()]
 
 
-def score_fold(study: Study, settings: Settings, *arguments: Any) -> Fold:
+def score_fold(study: Study, settings: Settings, *arguments: Any) -> FoldResult:
+    """`Study.fold` under a task's settings."""
     return replace(study, settings=settings).fold(*arguments)

@@ -1,31 +1,33 @@
-"""Two ReLU layers and a softmax, trained by RMSprop."""
+"""Two ReLU layers and an output layer, trained by RMSprop."""
 
 import math
 
 import keras_tuner
 
+from oncozoo.learning.schedules import bounded_batch
 from oncozoo.oracles.batched import BatchedHyperModel, Dense, Dropout, Plan
+from oncozoo.outcomes import Outcome
 
 
 class Network(BatchedHyperModel):
     def __init__(
         self,
         shape: tuple[int, ...],
-        classes: int,
+        outcome: Outcome,
         rows: int = 100,
         paper: bool = False,
         seed: int = 0,
     ) -> None:
         super().__init__(shape, seed)
-        self.classes, self.paper = classes, paper
+        self.outcome, self.paper = outcome, paper
         # About eight steps an epoch, so that the cost grows no faster than the cohort.
-        self.batch_size = min(256, max(16, 2 ** round(math.log2(rows / 8))))
+        self.batch_size = bounded_batch(2 ** round(math.log2(rows / 8)))
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:
         rate = hp.Float("learning_rate", 1e-4, 1e-2, sampling="log", default=1e-3)
         if self.paper:
-            layers = [Dense(64, "relu"), Dense(32, "relu"), Dense(self.classes)]
-            return Plan(layers, rate, "rmsprop", 100, self.batch_size)
+            layers = [Dense(64, "relu"), Dense(32, "relu"), Dense(self.outcome.units)]
+            return Plan(layers, rate, "rmsprop", 100, self.batch_size, loss=self.outcome.loss)
         l2 = hp.Float("l2", 1e-4, 1e-1, sampling="log", default=3e-3)
         return Plan(
             [
@@ -33,10 +35,11 @@ class Network(BatchedHyperModel):
                 Dense(hp.Int("units_1", 16, 128, 8, default=64), "relu", l2),
                 Dropout(hp.Float("dropout", 0.0, 0.6)),
                 Dense(hp.Int("units_2", 8, 64, 8, default=32), "relu", l2),
-                Dense(self.classes),
+                Dense(self.outcome.units),
             ],
             rate,
             "rmsprop",
             30,
             self.batch_size,
+            loss=self.outcome.loss,
         )

@@ -10,13 +10,15 @@ import numpy as np
 
 from oncozoo.layers.genes import Project
 from oncozoo.learning.rows import Rows
-from oncozoo.learning.sequences import InSteps, Singly, schedule
+from oncozoo.learning.schedules import schedule
+from oncozoo.learning.sequences import InSteps, OneValuePerStep
 from oncozoo.oracles.batched import LSTM, BatchedHyperModel, Dense, Dropout, Plan, Shape
+from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.pca import principal_axes
 from oncozoo.preprocessing.tabular import Features, join
 
-COMPONENTS = 405
-STEPS = 2
+MOST_COMPONENTS = 405  # as printed
+STEPS = 2  # the fewest that make a sequence; each further one costs time
 LENGTH = 4.0  # of a typical row of features, so that one range of rates suits every cohort
 
 
@@ -30,7 +32,7 @@ class Components:
 
     @classmethod
     def learn(cls, rows: Rows, modalities: list[str], count: int, balance: bool) -> Self:
-        """With `balance` each table has the same variance, so 25,000 genes do not drown 300."""
+        """With `balance` each table has the same variance, so 25,000 genes do not outweigh 300."""
         tables = [Features.learn(rows, m) for m in modalities]
         widths = np.array([len(table.names) for table in tables])
         shares = np.repeat(1 / widths if balance else np.ones(len(widths)), widths)
@@ -45,7 +47,7 @@ class Components:
 
 
 @dataclass(frozen=True)
-class QuietLSTM(LSTM):
+class LSTMFromZero(LSTM):
     """Its input weights start at zero: random ones are noise that few patients cannot undo."""
 
     zero_input_kernel: ClassVar = True
@@ -55,10 +57,10 @@ class GeneNetwork(BatchedHyperModel):
     """An LSTM and a softmax on a vector of components, of which the search picks how many."""
 
     def __init__(
-        self, shape: Shape, classes: int, rows: int = 300, paper: bool = False, seed: int = 0
+        self, shape: Shape, outcome: Outcome, rows: int = 300, paper: bool = False, seed: int = 0
     ) -> None:
         super().__init__(shape, seed, stop_early=paper)
-        self.classes, self.rows, self.paper = classes, rows, paper
+        self.outcome, self.rows, self.paper = outcome, rows, paper
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:
         most = self.shape[0]
@@ -67,21 +69,23 @@ class GeneNetwork(BatchedHyperModel):
             l2 = hp.Float("l2", 1e-5, 1e-2, sampling="log", default=5e-3)
             lstm = LSTM(hp.Int("units", 1, 50, default=37), l2=l2)
             return Plan(
-                [Singly(length), lstm, Dense(self.classes)],
+                [OneValuePerStep(length), lstm, Dense(self.outcome.units)],
                 hp.Float("learning_rate", 0.1, 0.5, default=0.3),
                 "sgd",
                 hp.Int("epochs", 10, 50, default=14),
                 hp.Int("batch_size", 32, 128, default=64),
                 hp.Int("gradient_threshold", 1, 10, default=4),
+                loss=self.outcome.loss,
             )
         length = hp.Int("input_length", -(-most // 2), most, default=most)
-        # Stronger penalties silence the network altogether, which dropout cannot.
+        # Stronger penalties bring all weights to zero, which dropout cannot.
         l2 = hp.Float("l2", 5e-3, 0.05, sampling="log", default=0.02)
         dropout = Dropout(hp.Float("dropout", 0.0, 0.4, default=0.2))
-        lstm = QuietLSTM(hp.Int("units", 12, 32, 4, default=16), l2=l2)
+        lstm = LSTMFromZero(hp.Int("units", 12, 32, 4, default=16), l2=l2)
         return Plan(
-            [dropout, InSteps(length, STEPS), lstm, Dense(self.classes, l2=l2 / 2)],
+            [dropout, InSteps(length, STEPS), lstm, Dense(self.outcome.units, l2=l2 / 2)],
             hp.Float("learning_rate", 2e-3, 1e-2, sampling="log", default=6e-3),
             "adam",
             *schedule(self.rows, 6, 120),
+            loss=self.outcome.loss,
         )

@@ -8,14 +8,15 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.learning.rows import Folds
+from oncozoo.learning.folds import Folds
 from oncozoo.models.alo_fusion.topology import Topology
-from oncozoo.oracles.batched import log_loss
+from oncozoo.oracles.seeding import seeded
+from oncozoo.outcomes import Outcome
 from oncozoo.vision.acceleration import accelerated
 from oncozoo.vision.pipeline import batches
 from oncozoo.vision.training import extract
 
-BATCH = 16
+BATCH = 16  # images; ten candidates' activations must fit in memory
 
 
 class ImageNetwork(keras_tuner.HyperModel):
@@ -26,21 +27,21 @@ class ImageNetwork(keras_tuner.HyperModel):
     def __init__(
         self,
         shape: tuple[int, ...],
-        classes: int,
+        outcome: Outcome,
         family: str,
         epochs: int,
         paper: bool = False,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.shape, self.classes, self.family = shape, classes, family
+        self.shape, self.outcome, self.family = shape, outcome, family
         self.epochs, self.paper, self.seed = epochs, paper, seed
 
     def declare(self, hp: keras_tuner.HyperParameters) -> Topology:
         return Topology.decode(hp, self.family, min(self.shape[:2]), normalise=not self.paper)
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
-        return self.declare(hp).model(self.shape, self.classes)
+        return self.declare(hp).model(self.shape, self.outcome)
 
     def fit_batch(
         self,
@@ -52,24 +53,27 @@ class ImageNetwork(keras_tuner.HyperModel):
         sample_weight: np.ndarray | None = None,
     ) -> list[dict[str, float]]:
         """Losses on the first fold. The worse half end after a third of the epochs."""
-        rows, held = folds[0]
+        training, validation = folds[0]
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
 
         def advance(model: keras.Model, start: int, stop: int) -> float:
             seed = self.seed + start
-            data = batches(x, y, BATCH, rows=rows, weights=weights, seed=seed, augment=True)
-            model.fit(data, epochs=stop - start, verbose=0, shuffle=False)
-            return log_loss(extract(model, x[held]), y[held], weights[held])
+            data = batches(x, y, BATCH, rows=training, weights=weights, seed=seed, augment=True)
+            with seeded(seed):
+                model.fit(data, epochs=stop - start, verbose=0, shuffle=False)
+            return self.outcome.loss.value(
+                extract(model, x[validation]), y[validation], weights[validation]
+            )
 
         models = []
         for hp in hps:
-            keras.utils.set_random_seed(self.seed)
-            models.append(accelerated(partial(self.build, hp)))
+            with seeded(self.seed):
+                models.append(accelerated(partial(self.build, hp)))
         early = math.ceil(self.epochs / 3)
         losses = np.array([advance(model, 0, early) for model in models])
         if early < self.epochs:
             kept, stopped = np.array_split(np.argsort(losses, kind="stable"), 2)
             losses[kept] = [advance(models[c], early, self.epochs) for c in kept]
-            # A stopped candidate was not seen through, so it must not beat one that was.
+            # A stopped candidate did not finish its training, so it must not beat one that did.
             losses[stopped] = np.maximum(losses[stopped], np.fmax.reduce(losses[kept]) + 1e-6)
         return [{"val_loss": float(loss)} for loss in losses]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import keras
 import keras_tuner
 
+from oncozoo.outcomes import Outcome
 from oncozoo.vision.training import FEATURES
 
 # Each layer is a convolution, a pool or a residual block's stage, with its default kernel, stride,
@@ -33,7 +34,7 @@ LARGEST_FLAT = 16  # a last map with a longer side is averaged down, to bound th
 
 
 @dataclass(frozen=True)
-class Slot:
+class LayerSizes:
     kind: str
     kernel: int
     stride: int
@@ -46,14 +47,14 @@ class Slot:
             return -(-given // self.stride)
         return (given - self.kernel + 2 * self.padding) // self.stride + 1
 
-    def repaired(self, given: int) -> "Slot":
-        slot = replace(self, kernel=min(self.kernel, given + 2 * self.padding))
-        return slot if slot.side(given) >= SMALLEST_MAP else replace(slot, stride=1)
+    def repaired(self, given: int) -> "LayerSizes":
+        layer = replace(self, kernel=min(self.kernel, given + 2 * self.padding))
+        return layer if layer.side(given) >= SMALLEST_MAP else replace(layer, stride=1)
 
 
 @dataclass(frozen=True)
 class Topology:
-    slots: tuple[Slot, ...]
+    layers: tuple[LayerSizes, ...]
     activation: str
     pooling: str
     normalise: bool = False
@@ -62,68 +63,72 @@ class Topology:
     def decode(
         cls, hp: keras_tuner.HyperParameters, family: str, side: int, normalise: bool = False
     ) -> "Topology":
-        slots = []
+        layers = []
         for i, (kind, kernel, stride, padding, filters) in enumerate(FAMILIES[family], 1):
-            slot = Slot(
+            layer = LayerSizes(
                 kind,
                 hp.Int(f"kernel_{i}", 3, 14, default=kernel),
                 hp.Int(f"stride_{i}", 1, 5, default=stride),
                 0 if kind == "stage" else hp.Int(f"padding_{i}", 0, 6, default=padding),
                 0 if kind == "pool" else hp.Int(f"filters_{i}", 4, 15, default=filters),
             ).repaired(side)
-            slots.append(slot)
-            side = slot.side(side)
+            layers.append(layer)
+            side = layer.side(side)
         activation = hp.Choice("activation", ["relu", "sigmoid"])
         pooling = hp.Choice("pooling", ["max", "min", "average"])
-        return cls(tuple(slots), activation, pooling, normalise)
+        return cls(tuple(layers), activation, pooling, normalise)
 
-    def model(self, shape: tuple[int, ...], classes: int) -> keras.Model:
+    def model(self, shape: tuple[int, ...], outcome: Outcome) -> keras.Model:
         """The compiled network on 0 to 255 pixels."""
         pixels = keras.Input(shape)
         x, blocks = keras.layers.Rescaling(1 / 64, -2)(pixels), iter(BLOCKS)
-        for slot in self.slots:
-            if slot.padding:
-                x = keras.layers.ZeroPadding2D(slot.padding)(x)
-            if slot.kind == "conv":
-                x = self._convolve(x, slot, "valid")
-            elif slot.kind == "pool":
-                x = self._pool(x, slot)
+        for layer in self.layers:
+            if layer.padding:
+                x = keras.layers.ZeroPadding2D(layer.padding)(x)
+            if layer.kind == "conv":
+                x = self._convolve(x, layer, "valid")
+            elif layer.kind == "pool":
+                x = self._pool(x, layer)
             else:
-                x = self._stage(x, slot, next(blocks))
+                x = self._stage(x, layer, next(blocks))
         if (factor := -(-max(x.shape[1:3]) // LARGEST_FLAT)) > 1:
             x = keras.layers.AveragePooling2D(factor, padding="same")(x)
         x = keras.layers.Flatten()(x)
         for units in (120, 120, 84):
             x = keras.layers.Dense(units, self.activation)(x)
         last = keras.layers.Dense(
-            classes, "softmax", kernel_initializer="zeros", name=FEATURES, dtype="float32"
+            outcome.units,
+            outcome.activation,
+            kernel_initializer="zeros",
+            name=FEATURES,
+            dtype="float32",
         )
         model = keras.Model(pixels, last(x))
-        model.compile(keras.optimizers.Adam(), "sparse_categorical_crossentropy")
+        model.compile(keras.optimizers.Adam(), outcome.loss.keras_loss())
         return model
 
-    def _convolve(self, x: keras.KerasTensor, slot: Slot, padding: str) -> keras.KerasTensor:
-        sizes = slot.filters, slot.kernel, slot.stride, padding
+    def _convolve(self, x: keras.KerasTensor, layer: LayerSizes, padding: str) -> keras.KerasTensor:
+        sizes = layer.filters, layer.kernel, layer.stride, padding
         x = keras.layers.Conv2D(*sizes, kernel_initializer="he_normal")(x)
         if self.normalise:  # or else, with so few filters, some layer is often dead from the start
             x = keras.layers.LayerNormalization((1, 2, 3), center=False, scale=False)(x)
         return keras.layers.Activation(self.activation)(x)
 
-    def _pool(self, x: keras.KerasTensor, slot: Slot) -> keras.KerasTensor:
+    def _pool(self, x: keras.KerasTensor, layer: LayerSizes) -> keras.KerasTensor:
         if self.pooling == "average":
-            return keras.layers.AveragePooling2D(slot.kernel, slot.stride)(x)
-        pool = keras.layers.MaxPooling2D(slot.kernel, slot.stride)
+            return keras.layers.AveragePooling2D(layer.kernel, layer.stride)(x)
+        pool = keras.layers.MaxPooling2D(layer.kernel, layer.stride)
         if self.pooling == "max":
             return pool(x)
         return keras.layers.Rescaling(-1)(pool(keras.layers.Rescaling(-1)(x)))
 
-    def _stage(self, x: keras.KerasTensor, slot: Slot, blocks: int) -> keras.KerasTensor:
+    def _stage(self, x: keras.KerasTensor, layer: LayerSizes, blocks: int) -> keras.KerasTensor:
         """Each block starts as the identity, which trains without batch normalisation."""
-        shortcut = keras.layers.Conv2D(slot.filters, 1, slot.stride)(x)
+        shortcut = keras.layers.Conv2D(layer.filters, 1, layer.stride)(x)
         for _ in range(blocks):
             change = keras.layers.Conv2D(
-                slot.filters, slot.kernel, padding="same", kernel_initializer="zeros"
-            )(self._convolve(x, slot, "same"))
+                layer.filters, layer.kernel, padding="same", kernel_initializer="zeros"
+            )(self._convolve(x, layer, "same"))
             x = keras.layers.Activation(self.activation)(keras.layers.Add()([shortcut, change]))
-            shortcut, slot = x, replace(slot, stride=1)
+            shortcut, layer = x, replace(layer, stride=1)
         return x

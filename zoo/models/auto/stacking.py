@@ -1,30 +1,41 @@
 """Combining and calibrating the members by their out-of-fold evidence."""
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
+
+from oncozoo.outcomes import Outcome
 
 # Penalties, in units of one sample's log-likelihood, on leaving the expected mix and its sum.
 MIX, TOTAL = 3.0, 2.0
 TAIL = 3.0  # past this the penalty grows as a logarithm, so clear evidence can overrule it
+# Members on one modality each see other features, so their evidence adds up. Together they start
+# with a little more weight than the members on all features, which repeat one another.
+SINGLE_MODALITY_WEIGHT, JOINT_WEIGHT = 0.6, 0.5
+
+
+def expected_weights(sees_one_modality: np.ndarray) -> np.ndarray:
+    """The members' weights before any evidence. Without single-modality members they sum to 1."""
+    single, joint = sees_one_modality.sum(), (~sees_one_modality).sum()
+    joint_total = JOINT_WEIGHT if single else 1.0
+    return np.where(sees_one_modality, SINGLE_MODALITY_WEIGHT / max(1, single), joint_total / joint)
 
 
 def stacking_weights(
-    evidence: np.ndarray, prior: np.ndarray, y: np.ndarray, expected: np.ndarray
+    outcome: Outcome, evidence: np.ndarray, null: np.ndarray, y: np.ndarray, expected: np.ndarray
 ) -> np.ndarray:
-    """Non-negative weights under which softmax(prior + weights . evidence) best predicts y.
+    """Non-negative weights under which the scores `null + weights . evidence` best predict `y`.
 
-    `evidence` is (member, sample, class): logits less the log `prior`. The weights are free to
-    shrink, which tempers overconfident members. A small cohort stays near the `expected` mix.
+    `evidence` is (member, sample, unit): each member's scores less `null`. The weights are free to
+    shrink, which tempers overconfident members. A small cohort stays near the `expected` ones.
     """
-    target, mix = np.eye(len(prior))[y], expected / expected.sum()
+    mix = expected / expected.sum()
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_p = special.log_softmax(prior + np.tensordot(weights, evidence, 1), axis=1)
-        off, excess = weights - mix * weights.sum(), weights.sum() - expected.sum()
-        distance = 1 + (MIX * off @ off + TOTAL * excess**2) / (2 * TAIL)
-        value = TAIL * np.log(distance) - (log_p * target).sum()
-        pull = (MIX * (off - off @ mix) + TOTAL * excess) / distance
-        return value, np.tensordot(evidence, np.exp(log_p) - target, 2) + pull
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, slope = outcome.loss_and_gradient(null + np.tensordot(weights, evidence, 1), y)
+        off_mix, off_total = weights - mix * weights.sum(), weights.sum() - expected.sum()
+        distance = 1 + (MIX * off_mix @ off_mix + TOTAL * off_total**2) / (2 * TAIL)
+        penalty_slope = (MIX * (off_mix - off_mix @ mix) + TOTAL * off_total) / distance
+        return TAIL * np.log(distance) + loss, np.tensordot(evidence, slope, 2) + penalty_slope
 
     bounds = [(0, None)] * len(expected)
-    return optimize.minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return optimize.minimize(objective, expected, jac=True, method="L-BFGS-B", bounds=bounds).x

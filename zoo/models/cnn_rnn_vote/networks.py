@@ -7,7 +7,8 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.learning.sequences import InSteps, Singly, schedule
+from oncozoo.learning.schedules import schedule
+from oncozoo.learning.sequences import InSteps, OneValuePerStep
 from oncozoo.oracles.batched import (
     GRU,
     LSTM,
@@ -19,17 +20,15 @@ from oncozoo.oracles.batched import (
     Plan,
     Shape,
 )
+from oncozoo.outcomes import Outcome
 
 CELLS = {"LSTM": LSTM, "GRU": GRU}
 CLINICAL = 50  # a table of more features than this is taken for omics
-
-
-def logits(classes: int) -> int:
-    return 1 if classes == 2 else classes
+HIDDEN = "hidden"  # the name of the layer whose output is stacked
 
 
 @dataclass(frozen=True)
-class Transparent(Conv1D):
+class Conv1DFromIdentity(Conv1D):
     """A convolution that starts by passing on the positive and negative part of every value.
 
     Neighbouring columns of a table are mostly unrelated, and a random start would blur them.
@@ -49,20 +48,28 @@ class Transparent(Conv1D):
 
 
 @dataclass(frozen=True)
-class Aligned(Dense):
+class DenseFromFixedStart(Dense):
     """A layer with one start for all folds, so that a hidden unit means much the same in each."""
 
     def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
         return super().initial(shapes, np.random.default_rng(0))
 
 
+@dataclass(frozen=True)
+class HiddenFeatures(DenseFromFixedStart):
+    """The layer whose output is stacked. In the Keras model that output has a name."""
+
+    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.layers.Identity(name=HIDDEN)(super().keras(x))
+
+
 class Extractor(BatchedHyperModel):
-    """A convolution, a tanh layer whose output is stacked, and the class. It takes a vector."""
+    """On a vector: a convolution, a tanh layer whose output is stacked, and an output layer."""
 
     def __init__(
         self,
         shape: Shape,
-        classes: int,
+        outcome: Outcome,
         hidden: int = 150,
         rows: int = 1000,
         epochs: int = 0,
@@ -70,7 +77,7 @@ class Extractor(BatchedHyperModel):
         seed: int = 0,
     ) -> None:
         super().__init__(shape, seed, stop_early=paper)
-        self.classes, self.hidden, self.paper = classes, hidden, paper
+        self.outcome, self.hidden, self.paper = outcome, hidden, paper
         passes, self.batch_size = (20, 8) if paper else schedule(rows, 16, 320)
         self.epochs = epochs or passes
 
@@ -80,13 +87,19 @@ class Extractor(BatchedHyperModel):
         usual = 1e-3 if self.paper else min(0.01, 0.015 / math.sqrt(self.shape[0]))
         rate = hp.Float("learning_rate", usual / 3, usual * 3, sampling="log", default=usual)
         l2 = hp.Float("l2", 1e-3 if self.paper else 0.01, 0.2, sampling="log", default=0.03)
-        layers: list[Layer] = [Singly(None)]
+        layers: list[Layer] = [OneValuePerStep(None)]
         if self.paper:
             layers += [Conv1D(4, 15, 2), Dropout(0.5 if omics else 0.0)]
         else:
-            layers += [Dropout(hp.Float("dropout", 0.0, 0.5, default=0.3)), Transparent(4, 15, 2)]
-        layers += [Aligned(self.hidden, "tanh", l2), Aligned(logits(self.classes))]
-        return Plan(layers, rate, "adam", self.epochs, self.batch_size)
+            layers += [
+                Dropout(hp.Float("dropout", 0.0, 0.5, default=0.3)),
+                Conv1DFromIdentity(4, 15, 2),
+            ]
+        layers += [
+            HiddenFeatures(self.hidden, "tanh", l2),
+            DenseFromFixedStart(self.outcome.fewest_units),
+        ]
+        return Plan(layers, rate, "adam", self.epochs, self.batch_size, loss=self.outcome.loss)
 
 
 class Classifier(BatchedHyperModel):
@@ -98,7 +111,7 @@ class Classifier(BatchedHyperModel):
     def __init__(
         self,
         shape: Shape,
-        classes: int,
+        outcome: Outcome,
         cell: str = "LSTM",
         steps: int = 3,
         rows: int = 1000,
@@ -107,7 +120,7 @@ class Classifier(BatchedHyperModel):
         seed: int = 0,
     ) -> None:
         super().__init__(shape, seed, stop_early=True)
-        self.classes, self.cell, self.steps, self.paper = classes, CELLS[cell], steps, paper
+        self.outcome, self.cell, self.steps, self.paper = outcome, CELLS[cell], steps, paper
         passes, self.batch_size = (20, 128) if paper else schedule(rows, 16, 120)
         self.epochs = epochs or passes
 
@@ -115,7 +128,7 @@ class Classifier(BatchedHyperModel):
         layers: list[Layer]
         if self.paper:
             rate = hp.Float("learning_rate", 1e-4, 3e-3, sampling="log", default=1e-3)
-            layers = [Singly(None)]
+            layers = [OneValuePerStep(None)]
             for units in (128, 64, 32, 16):
                 layers += [self.cell(units, True), Dropout(0.2)]
             layers += [Dense(units, "relu") for units in (8, 4, 2)]
@@ -125,5 +138,5 @@ class Classifier(BatchedHyperModel):
             l2 = hp.Float("l2", 1e-3, 0.05, sampling="log", default=0.01)
             layers = [InSteps(self.shape[0], self.steps), self.cell(units, True, l2), Dropout(0.2)]
             layers += [self.cell(units // 2, True), Dropout(0.2)]
-        layers.append(Dense(logits(self.classes)))
-        return Plan(layers, rate, "adam", self.epochs, self.batch_size)
+        layers.append(Dense(self.outcome.fewest_units))
+        return Plan(layers, rate, "adam", self.epochs, self.batch_size, loss=self.outcome.loss)

@@ -1,6 +1,5 @@
 """From a raw table to a network's input: scaling, mRMR, imputation and discretisation."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -16,15 +15,9 @@ from oncozoo.preprocessing.imputation import nearest_genes
 from oncozoo.preprocessing.mrmr import levels, mrmr
 from oncozoo.preprocessing.tabular import Features
 
-COPY_NUMBER = re.compile(r"(?<![a-z])cn[av](?![a-z])|copy|gistic", re.IGNORECASE)
-
-
-def usual_count(modality: str) -> int:
-    return 200 if COPY_NUMBER.search(modality) else 400
-
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedFeatures:
     """One table's features. Selection learns from labels, so each inner fold has its own."""
 
     features: Features
@@ -34,25 +27,27 @@ class Selection:
     @classmethod
     def learn(cls, rows: Rows, modality: str, count: int, discretise: bool, job: Job) -> Self:
         features = Features.learn(rows, modality)
-        z, y = features.transform(rows, fill=None), rows.labels
+        z, y = features.transform(rows, fill=None), rows.outcome.stand_in(rows.targets)
         codes, cut = levels(z)
         picks = np.tile(np.arange(z.shape[1]), (len(rows.folds), 1))
         if z.shape[1] > count:
             # In the table's own order, which for copy number is that along the genome.
             picks = job.remember(
                 f"mrmr-{modality}",
-                lambda: {"picks": np.sort([mrmr(codes[a], y[a], count) for a, _ in rows.folds])},
+                lambda: {
+                    "picks": np.sort([mrmr(codes[seen], y[seen], count) for seen, _ in rows.folds])
+                },
             )["picks"]
-            most = np.argsort(-np.bincount(picks.ravel()), kind="stable")[:count]
-            job.record.chosen[modality] = features.names[most].tolist()
+            most_picked = np.argsort(-np.bincount(picks.ravel()), kind="stable")[:count]
+            job.record.chosen[modality] = features.names[most_picked].tolist()
         used = np.unique(picks)
         nearest = nearest_genes(z, used)
         preparers = []
-        for own in picks:
-            place = np.searchsorted(used, own)
+        for picked in picks:
+            place = np.searchsorted(used, picked)
             layers = [NeighbourFill.holding({k: array[place] for k, array in nearest.items()})]
             if discretise and z.shape[1] > CLINICAL:
-                layers.append(Discretise.holding({"cut": cut[own].astype(int)}))
+                layers.append(Discretise.holding({"cut": cut[picked].astype(int)}))
             preparers.append(keras.Sequential([keras.Input(z.shape[1:]), *layers]))
         return cls(features, preparers, [prepare(z).numpy() for prepare in preparers])
 

@@ -7,13 +7,17 @@ import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.entry import Entry, make_head
+from oncozoo.entry import Entry, make_head, pool
 from oncozoo.layers.image_fuzzy import FuzzyFilter
+from oncozoo.learning.folds import Folds, thinned
 from oncozoo.learning.job import Job
-from oncozoo.learning.probe import Probe, epochs_for
-from oncozoo.learning.rows import Folds, Rows, thinned
+from oncozoo.learning.probe import Probe
+from oncozoo.learning.rows import Rows
+from oncozoo.learning.schedules import USUAL_EPOCHS, epochs_for
+from oncozoo.learning.tiles import Tiles
 from oncozoo.learning.training import average, refit
 from oncozoo.models.idl_ccdc.vae import VAEClassifier
+from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.encoders import backbone_encoder, map_encoder
 from oncozoo.vision.fine_tuning import FIRST, TopBlocks
@@ -50,57 +54,61 @@ class IdlCcdc(Entry):
             return map_encoder(FIRST, 224, self.weights, filters=filters)
         return backbone_encoder(self.weights, filters=filters)
 
-    def hypermodel(self, shape: tuple[int, ...], classes: int) -> keras_tuner.HyperModel:
-        return VAEClassifier(shape, classes, self.epochs or 30)
+    def hypermodel(self, shape: tuple[int, ...], outcome: Outcome) -> keras_tuner.HyperModel:
+        return VAEClassifier(shape, outcome, self.epochs or USUAL_EPOCHS)
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         (modality,) = rows.images
-        rows = rows.having(modality)
+        tiles, outcome = rows.tiles(modality), rows.outcome
         stage = self._fine_tuned if self._tunes else self._frozen
-        found = stage(rows, rows.encoded(modality), job)
-        y, weights = rows.labels, rows.weights
+        extracted = stage(tiles, outcome, job)
+        y, weights = tiles.targets, tiles.weights
         vae = VAEClassifier(
-            found.final.shape[1:],
-            len(rows.classes),
-            self.epochs or epochs_for(len(rows)),
-            found.best["dropout"],
-            found.best["batch_size"],
+            extracted.final.shape[1:],
+            outcome,
+            self.epochs or epochs_for(len(tiles)),
+            extracted.best["dropout"],
+            extracted.best["batch_size"],
             job.seed_for("vae"),
         )
-        searched = scaler(found.searched)(found.searched).numpy()
-        settings: dict[str, Any] = {"folds": found.folds, "sample_weight": weights}
+        searched = scaler(extracted.searched, groups=tiles.groups)(extracted.searched).numpy()
+        settings: dict[str, Any] = {"folds": extracted.folds, "sample_weight": weights}
         trials = 100 if self.paper else 12
         best = job.search("vae", vae, searched, y, oracle="cgso", trials=trials, **settings)
-        scale = scaler(found.final)
+        scale = scaler(extracted.final, groups=tiles.groups)
         copies = self.copies or (1 if self.paper else 5)
-        models = refit(job, "final", vae.plan(best), scale(found.final).numpy(), y, copies, weights)
-        encoded = rows.inputs()[modality]
-        probabilities = average(models, scale(found.extractor(encoded)))
-        return make_head({modality: encoded}, {"probabilities": probabilities})
+        models = refit(
+            job, "final", vae.plan(best), scale(extracted.final).numpy(), y, copies, weights
+        )
+        inputs = rows.inputs()
+        per_tile = average(models, scale(extracted.extractor(inputs[modality])))
+        return make_head(inputs, outcome.outputs(pool(inputs, modality, per_tile)))
 
-    def _frozen(self, rows: Rows, x: np.ndarray, job: Job) -> Extracted:
+    def _frozen(self, tiles: Tiles, outcome: Outcome, job: Job) -> Extracted:
+        x = tiles.encoded()
         seed = job.seed_for("extractor")
-        folds = thinned(rows.folds, seed)
-        probe = Probe(x.shape[1:], len(rows.classes), self.epochs or epochs_for(len(rows)), seed)
-        settings: dict[str, Any] = {"folds": folds, "sample_weight": rows.weights}
-        scaled = scaler(x)(x).numpy()
+        folds = thinned(tiles.folds, seed)
+        probe = Probe(x.shape[1:], outcome, self.epochs or epochs_for(len(tiles)), seed)
+        settings: dict[str, Any] = {"folds": folds, "sample_weight": tiles.weights}
+        scaled = scaler(x, groups=tiles.groups)(x).numpy()
         best = job.search(
-            "extractor", probe, scaled, rows.labels, oracle="wwo", trials=12, **settings
+            "extractor", probe, scaled, tiles.targets, oracle="wwo", trials=12, **settings
         )
         return Extracted(best, folds, x, x, keras.layers.Identity())
 
-    def _fine_tuned(self, rows: Rows, x: np.ndarray, job: Job) -> Extracted:
+    def _fine_tuned(self, tiles: Tiles, outcome: Outcome, job: Job) -> Extracted:
+        x = tiles.encoded()
         epochs = self.tune_epochs or (20 if self.paper else 5)
-        seed, y, weights = job.seed_for("extractor"), rows.labels, rows.weights
-        top = TopBlocks(x.shape[1:], len(rows.classes), epochs, self.weights, seed)
-        folds = rows.folds[:1]
+        seed, y, weights = job.seed_for("extractor"), tiles.targets, tiles.weights
+        top = TopBlocks(x.shape[1:], outcome, epochs, self.weights, seed)
+        folds = tiles.folds[:1]
         settings: dict[str, Any] = {"folds": folds, "sample_weight": weights}
         trials = 40 if self.paper else 4
         best = job.search("extractor", top, x, y, oracle="wwo", trials=trials, **settings)
 
-        def tuned(name: str, own: np.ndarray) -> keras.Model:
+        def tuned(name: str, seen: np.ndarray) -> keras.Model:
             sizes = {"epochs": epochs, "batch_size": best["batch_size"]}
-            return train(job, name, lambda: top.network(best), x, y, weights, own, **sizes)
+            return train(job, name, lambda: top.network(best), x, y, weights, seen, **sizes)
 
         searched = extract(tuned("extractor-inner", folds[0][0]), x)
         extractor = tuned("extractor-final", np.arange(len(y)))

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.layers.autoencoder import Autoencoder, autoencode, kernel_shapes
-from oncozoo.learning.probe import Logits
+from oncozoo.learning.probe import DenseFromZero
 from oncozoo.oracles.batched import (
     BatchedHyperModel,
     Dropout,
@@ -20,6 +20,7 @@ from oncozoo.oracles.batched import (
     glorot,
     per_candidate,
 )
+from oncozoo.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class VAE(Layer):
 
     def shapes(self, shape: Shape) -> tuple[list[Shape], Shape]:
         kernels = kernel_shapes(shape[-1], self.width, self.latent)
-        return [own for size in kernels for own in (size, size[1:])], (self.latent,)
+        return [part for kernel in kernels for part in (kernel, kernel[1:])], (self.latent,)
 
     def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
         return [glorot(s, s[0], s[1], rng) if s[1:] else np.zeros(s, np.float32) for s in shapes]
@@ -59,19 +60,19 @@ class VAE(Layer):
 
 
 class VAEClassifier(BatchedHyperModel):
-    """A softmax layer on the latent code of standardised features."""
+    """An output layer on the latent code of standardised features."""
 
     def __init__(
         self,
         shape: Shape,
-        classes: int,
+        outcome: Outcome,
         epochs: int = 30,
         dropout: float = 0.3,
         batch_size: int = 32,
         seed: int = 0,
     ) -> None:
         super().__init__(shape, seed)
-        self.classes, self.epochs = classes, epochs
+        self.outcome, self.epochs = outcome, epochs
         self.dropout, self.batch_size = dropout, batch_size
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:
@@ -81,8 +82,9 @@ class VAEClassifier(BatchedHyperModel):
             hp.Float("beta", 1e-4, 0.1, sampling="log", default=1e-3),
         )
         return Plan(
-            [Dropout(self.dropout), vae, Logits(self.classes)],
+            [Dropout(self.dropout), vae, DenseFromZero(self.outcome.units)],
             hp.Float("learning_rate", 3e-4, 5e-3, sampling="log", default=1e-3),
             epochs=self.epochs,
             batch_size=self.batch_size,
+            loss=self.outcome.loss,
         )

@@ -10,37 +10,45 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.datasets import InputError
-from oncozoo.entry import Entry, make_head
+from oncozoo.entry import Entry, make_head, pool
 from oncozoo.layers.fusion import Fuse, Part
 from oncozoo.layers.image_clahe import CLAHE
 from oncozoo.layers.image_size import Grey, Square
 from oncozoo.layers.image_stain import Reinhard
 from oncozoo.layers.image_wavelet import Haar
-from oncozoo.learning.branches import per_sample
+from oncozoo.learning.folds import thinned
+from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
-from oncozoo.learning.probe import Probe, epochs_for
-from oncozoo.learning.rows import Rows, thinned
+from oncozoo.learning.probe import Probe
+from oncozoo.learning.rows import Rows
+from oncozoo.learning.schedules import epochs_for
 from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.twin_cnn import fusion, rivals
 from oncozoo.models.twin_cnn.network import BLOCKS, Network, network
+from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.encoders import backbone_encoder, encoder, pixel_encoder
 from oncozoo.vision.training import extract, train
 
-_KINDS = {"choices": ("", "pretrained", "cnn")}
-_COPIES = 3
+NETWORKS = {"choices": ("", "pretrained", "cnn")}
+COPIES = 3  # of the last layer, averaged to smooth out its dropout and its order of rows
+CNN_FOLDS = 5  # a CNN from scratch trains on one split, so that split should hold most patients
+NO_FILMS = "none"  # the value of `films` under which every modality is histology
 
 
 @dataclass(frozen=True)
 class Branch:
-    model: keras.Model  # from the encoder's output to probabilities over all classes
-    validated: np.ndarray  # per training sample, from a classifier that never saw it, or NaN
+    """One modality's classifier, before the fusion."""
+
+    model: keras.Model  # from the encoder's output for a tile to its estimate
+    validated: np.ndarray  # per training row, from a classifier that never saw it, or NaN
 
 
 @dataclass(frozen=True)
 class TwinCnn(Entry):
-    histology: str = field(default="", metadata=_KINDS)  # pretrained, or cnn for `paper`
-    mammogram: str = field(default="", metadata=_KINDS)
+    histology: str = field(default="", metadata=NETWORKS)  # pretrained, or cnn for `paper`
+    mammogram: str = field(default="", metadata=NETWORKS)
+    films: str = ""  # the modality of mammograms, or "none"; by default any with "mammo" in it
     stain: bool = False  # Reinhard normalisation of histology; `paper` always does it
     size: int = 0  # of a cnn's input: 64, or 224 and 299 for `paper`
     width: int = 0  # of a cnn's first block: 16, or 32 for `paper`
@@ -54,99 +62,104 @@ class TwinCnn(Entry):
             raise InputError(f"Option size is {self.size}. Give at least {2**BLOCKS} pixels.")
 
     def encoder(self, modality: str) -> keras.Model:
-        film = _is_mammogram(modality)
+        is_film = self._is_film(modality)
         stain = [Reinhard()] if self.stain or self.paper else []
         if not self._from_scratch(modality):
-            return backbone_encoder(
-                self.weights, filters=[Grey(), CLAHE(), Grey(3)] if film else stain
-            )
-        size = self.size or ((299 if film else 224) if self.paper else 64)
-        if film:
+            filters = [Grey(), CLAHE(), Grey(3)] if is_film else stain
+            return backbone_encoder(self.weights, filters=filters)
+        size = self.size or ((299 if is_film else 224) if self.paper else 64)
+        if is_film:
             return encoder([Square(2 * size), Grey(), CLAHE(), Haar()], "uint8")
         return pixel_encoder(size, filters=stain)
 
-    def hypermodel(self, shape: tuple[int, ...], classes: int) -> keras_tuner.HyperModel:
-        """The CNN for a shape of pixels, and the softmax classifier for one of features."""
-        return Network(shape, classes, self._width) if len(shape) == 3 else Probe(shape, classes)
+    def hypermodel(self, shape: tuple[int, ...], outcome: Outcome) -> keras_tuner.HyperModel:
+        """The CNN for a shape of pixels, and the last layer for one of features."""
+        return Network(shape, outcome, self._width) if len(shape) == 3 else Probe(shape, outcome)
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
-        names = [m for m in rows.images if rows.present(m).any()]
-        if any(map(self._from_scratch, names)):
-            rows = job.refold("split", rows, 5)
-        branches = {m: self._branch(rows, m, job) for m in names}
-        given = rows.inputs()
-        each = [branch.model(given[m]) for m, branch in branches.items()]
-        if len(names) == 1:
-            return make_head(given, {"probabilities": each[0]})
+        if self.films not in ("", NO_FILMS, *rows.images):
+            raise InputError(
+                f"Option films is {self.films!r}, but no images have that name. The images are: "
+                f"{', '.join(rows.images)}."
+            )
+        modalities = [m for m in rows.images if rows.present(m).any()]
+        treated_as = {m: "mammogram" if self._is_film(m) else "histology" for m in modalities}
+        job.record.notes["images treated as"] = treated_as
+        if any(map(self._from_scratch, modalities)):
+            rows = job.refold("split", rows, CNN_FOLDS)
+        branches = {m: self._branch(rows, m, job) for m in modalities}
+        inputs = rows.inputs()
+        estimates = [pool(inputs, m, branch.model(inputs[m])) for m, branch in branches.items()]
+        if len(modalities) == 1:
+            return make_head(inputs, rows.outcome.outputs(estimates[0]))
         validated = {m: branch.validated for m, branch in branches.items()}
-        present = [given[f"{m}_present"] for m in names]
-        fused = Fuse(fusion.weights(job, validated, rows.samples()))(each, present)
-        parts = {m: Part()(p, has) for m, p, has in zip(names, each, present, strict=True)}
-        parts["fusion"] = Part()(fused, keras.layers.Minimum()(present))
-        return make_head(given, {"probabilities": fused, **parts})
+        flags = [inputs[present_name(m)] for m in modalities]
+        fused = Fuse(fusion.weights(job, validated, rows))(estimates, flags)
+        parts = {m: Part()(estimates[i], flags[i]) for i, m in enumerate(modalities)}
+        parts["fusion"] = Part()(fused, keras.layers.Minimum()(flags))
+        return make_head(inputs, rows.outcome.outputs(fused, parts))
 
     @property
     def _width(self) -> int:
         return self.width or (32 if self.paper else 16)
 
+    def _is_film(self, modality: str) -> bool:
+        return modality == self.films if self.films else "mammo" in modality.lower()
+
     def _from_scratch(self, modality: str) -> bool:
-        kind = self.mammogram if _is_mammogram(modality) else self.histology
+        kind = self.mammogram if self._is_film(modality) else self.histology
         return kind == "cnn" if kind else self.paper
 
-    def _branch(self, everyone: Rows, modality: str, job: Job) -> Branch:
-        rows = everyone.having(modality)
-        name = modality if modality.isalnum() else f"branch{everyone.images.index(modality)}"
+    def _branch(self, rows: Rows, modality: str, job: Job) -> Branch:
+        tiles = rows.tiles(modality)
+        name = modality if modality.isalnum() else f"branch{rows.images.index(modality)}"
         # The branch knows only the classes that its modality has.
-        seen, y = np.unique(rows.labels, return_inverse=True)
-        classes, weights, seed = max(2, len(seen)), rows.weights, job.seed_for(name)
-        spread = np.eye(len(rows.classes), dtype=np.float32)[np.resize(seen, classes)]
+        outcome, y, to_all_classes = rows.outcome.restricted(tiles.targets)
+        weights, folds, seed = tiles.weights, tiles.folds, job.seed_for(name)
 
-        features, folds = rows.encoded(modality), rows.folds
-        pooled = encoded = rows.inputs()[modality]
+        x = tiles.encoded()
+        features = encoded = rows.inputs()[modality]
         if self._from_scratch(modality):
             # The network learns labels, so later stages validate only on rows that it never saw.
             folds = folds[:1]
-            build = partial(network, features.shape[1:], classes, self._width)
+            build = partial(network, x.shape[1:], outcome, self._width)
             epochs = self.epochs or (40 if self.paper else 20)
-            data = features, y, weights, folds[0][0]
+            data = x, y, weights, folds[0][0]
             cnn = train(job, f"{name}-cnn", build, *data, epochs=epochs, augment=True)
-            pooled = keras.layers.GlobalAveragePooling2D()(cnn(encoded))
-            features = extract(keras.Model(encoded, pooled), features)
+            features = keras.layers.GlobalAveragePooling2D()(cnn(encoded))
+            x = extract(keras.Model(encoded, features), x)
 
-        few, z = thinned(folds, seed), scaler(features)(features).numpy()
+        z = scaler(x, groups=tiles.groups)(x).numpy()
         masks = self.masks or (2000 if self.paper else 200)
-        mask = job.select(f"{name}-features", z, y, folds, "beosa", masks)
-        z, selected = z[:, mask], scaler(features, np.flatnonzero(mask))(pooled)
+        mask = job.select(f"{name}-features", z, outcome.stand_in(y), folds, "beosa", masks)
+        z, selected = z[:, mask], scaler(x, np.flatnonzero(mask), tiles.groups)(features)
         if self.compare:
+            extractor = keras.Model(encoded, selected)
             for rival in rivals.RIVALS:
-                fitted = partial(rivals.probabilities, rival, z, rows.labels, seed=seed)
-                score = partial(_rival, modality, keras.Model(encoded, selected), fitted)
-                job.rivals[f"{modality}: {rival}"] = score
+                estimate = partial(rivals.estimate, rival, rows.outcome, z, tiles.targets, seed)
+                job.rivals[f"{modality}: {rival}"] = partial(_rival, modality, extractor, estimate)
 
-        probe = Probe(z.shape[1:], classes, epochs_for(len(y)), seed)
-        settings: dict[str, Any] = {"folds": few, "sample_weight": weights}
+        probe = Probe(z.shape[1:], outcome, epochs_for(len(y)), seed)
+        settings: dict[str, Any] = {"folds": thinned(folds, seed), "sample_weight": weights}
         plan = probe.plan(job.search(name, probe, z, y, oracle="eosa", trials=12, **settings))
-        softmax = average(refit(job, f"{name}-final", plan, z, y, _COPIES, weights), selected)
-        widen = keras.layers.Dense(len(rows.classes), use_bias=False, trainable=False)
-        model = keras.Model(encoded, widen(softmax))
-        widen.set_weights([spread])
-        parts, _ = cross_fit(job, f"{name}-validation", plan, z, y, folds, weights)
-        held = rows.take(np.concatenate([own for _, own in folds]))
-        return Branch(model, per_sample(everyone, held, np.concatenate(parts) @ spread))
+        last = average(refit(job, f"{name}-final", plan, z, y, COPIES, weights), selected)
+        widen = keras.layers.Dense(rows.outcome.units, use_bias=False, trainable=False)
+        model = keras.Model(encoded, widen(last))
+        widen.set_weights([to_all_classes])
+        if not rows.having(modality).can_hold_out:
+            return Branch(model, np.full((len(rows), rows.outcome.units), np.nan))
+        estimates, _ = cross_fit(job, f"{name}-validation", plan, z, y, folds, weights)
+        validation = tiles.take(np.concatenate([held_out for _, held_out in folds]))
+        return Branch(model, validation.mean_by_row(np.concatenate(estimates) @ to_all_classes))
 
 
 def _rival(
-    modality: str, selected: keras.Model, fitted: Callable[..., np.ndarray], rows: Rows
+    modality: str, extractor: keras.Model, estimate: Callable[..., np.ndarray], rows: Rows
 ) -> np.ndarray:
-    found, has = np.full((len(rows), len(rows.classes)), np.nan), rows.present(modality)
-    if has.any():
-        x = extract(selected, rows.take(np.flatnonzero(has)).encoded(modality))
-        found[has] = fitted(x, len(rows.classes))
-    return found
-
-
-def _is_mammogram(modality: str) -> bool:
-    return "mammo" in modality.lower()
+    """A rival's estimate for each row, as the mean over its tiles."""
+    if not len(tiles := rows.tiles(modality)):
+        return np.full((len(rows), rows.outcome.units), np.nan)
+    return tiles.mean_by_row(estimate(extract(extractor, tiles.encoded())))
 
 
 ENTRY = TwinCnn

@@ -13,23 +13,38 @@ from oncozoo.learning.rows import Rows
 
 FINDINGS = ("normal", "benign", "malignant")
 FEWEST_PATIENTS = 10  # with fewer who have both modalities, the branches weigh the same
-# The classes of BreakHis, BACH, MIAS and DDSM, by the paper's codes and by their names.
+# For each finding: the classes of BreakHis, BACH, MIAS and DDSM by name, and by the paper's codes.
 _NAMES = (
-    "n|norm|normal|healthy",
-    "a|b|bc|bm|f|pt|ta|benign.*|adenosis|fibroadenoma|phyllodestumou?r|tubularadenoma",
-    "m|calc|dc|is|iv|lc|mc|pc|malignant.*|insitu|invasive|.*carcinoma(insitu)?",
+    "norm|normal|healthy",
+    "benign.*|adenosis|fibroadenoma|phyllodestumou?r|tubularadenoma",
+    "calc|malignant.*|insitu|invasive|.*carcinoma(insitu)?",
 )
+_CODES = ("n", "a|b|bc|bm|f|pt|ta", "m|dc|is|iv|lc|mc|pc")
 
 
-def finding_map(classes: Sequence[str]) -> np.ndarray | None:
+def finding_map(classes: Sequence[str], codes: bool = True) -> np.ndarray | None:
     """A (classes, 3) matrix of ones and zeros, or None if some class has no known finding."""
+    patterns = [f"{a}|{b}" for a, b in zip(_NAMES, _CODES, strict=True)] if codes else _NAMES
     words = [re.sub(r"[\W_]", "", name.lower()) for name in classes]
-    found = np.array([[bool(re.fullmatch(names, word)) for names in _NAMES] for word in words])
-    return found.astype(np.float32) if (found.sum(axis=1) == 1).all() else None
+    matches = [[bool(re.fullmatch(pattern, word)) for pattern in patterns] for word in words]
+    is_known = matches and all(sum(row) == 1 for row in matches)
+    return np.array(matches, np.float32) if is_known else None
 
 
 def findings(predictions: pd.DataFrame) -> pd.DataFrame:
-    """The `p_<class>` columns of a model that knows subtypes, summed into the three findings."""
+    """Sums the probabilities of subtypes into normal, benign and malignant.
+
+    Args:
+        predictions: From `Model.predict`, with classes named or coded as in the paper's cohorts.
+
+    Returns:
+        The same table, with the three findings in place of the classes.
+
+    Example:
+        >>> subtypes = pd.DataFrame({"p_adenosis": [0.4], "p_DC": [0.3], "p_LC": [0.3]})
+        >>> findings(subtypes)["prediction"].tolist()
+        ['malignant']
+    """
     columns = [name for name in predictions if name.startswith("p_")]
     if (mapping := finding_map([name[2:] for name in columns])) is None:
         unknown = next(name[2:] for name in columns if finding_map([name[2:]]) is None)
@@ -45,14 +60,19 @@ def findings(predictions: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def weights(job: Job, validated: dict[str, np.ndarray], samples: Rows) -> list[float]:
-    """Each branch's weight, searched on findings. `validated` is NaN outside a branch."""
-    both = np.isfinite(sum(validated.values())).all(axis=1)
-    if len(set(samples.groups[both])) < FEWEST_PATIENTS:
+def weights(job: Job, validated: dict[str, np.ndarray], rows: Rows) -> list[float]:
+    """Each branch's weight. `validated` holds out-of-fold estimates, and NaN outside a branch.
+
+    It is searched on findings if the classes' names give them. A code such as "A" or "M" may mean
+    anything in another cohort, so codes do not count.
+    """
+    has_both = np.isfinite(sum(validated.values())).all(axis=1)
+    if len(set(rows.groups[has_both])) < FEWEST_PATIENTS:
         return [1 / len(validated)] * len(validated)
-    mapping = finding_map(samples.classes)
-    if mapping is None or mapping.any(axis=0).sum() < 2:
-        mapping = np.eye(len(samples.classes))
-    summed = {name: p[both] @ mapping for name, p in validated.items()}
-    y = mapping.argmax(axis=1)[samples.labels[both]]
-    return list(fusion_weights(job, summed, y, "eosa").values())
+    estimates = {name: estimate[has_both] for name, estimate in validated.items()}
+    targets = rows.targets[has_both]
+    mapping = finding_map(rows.outcome.class_names, codes=False)
+    if mapping is not None and mapping.any(axis=0).sum() > 1:
+        estimates = {name: estimate @ mapping for name, estimate in estimates.items()}
+        targets = mapping.argmax(axis=1)[targets]
+    return list(fusion_weights(job, estimates, targets, rows.outcome.loss, "eosa").values())

@@ -1,28 +1,34 @@
-"""The classifiers that the paper compares with the softmax layer. They are scored, never saved."""
+"""The models that the paper compares with the softmax layer. They are scored, never saved."""
 
 import warnings
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from oncozoo.outcomes import Outcome
 
 RIVALS = {
-    "KNN": lambda rows, seed: KNeighborsClassifier(min(5, rows)),
-    "random forest": lambda rows, seed: RandomForestClassifier(random_state=seed),
-    "MLP": lambda rows, seed: MLPClassifier((64,), alpha=1.0, max_iter=60, random_state=seed),
-    "decision tree": lambda rows, seed: DecisionTreeClassifier(random_state=seed),
+    "KNN": (KNeighborsClassifier, KNeighborsRegressor),
+    "random forest": (RandomForestClassifier, RandomForestRegressor),
+    "MLP": (MLPClassifier, MLPRegressor),
+    "decision tree": (DecisionTreeClassifier, DecisionTreeRegressor),
 }
+NEIGHBOURS = 5  # scikit-learn's default
+# A small, strongly penalised perceptron, which stays quick on a thousand features.
+PERCEPTRON = {"hidden_layer_sizes": (64,), "alpha": 1.0, "max_iter": 60}
 
 
-def probabilities(
-    name: str, x: np.ndarray, y: np.ndarray, new: np.ndarray, classes: int, seed: int
+def estimate(
+    name: str, outcome: Outcome, x: np.ndarray, y: np.ndarray, seed: int, new: np.ndarray
 ) -> np.ndarray:
-    """What the named classifier, fitted on (x, y), gives to `new`. Unseen classes get zero."""
-    found, seen = np.zeros((len(new), classes)), np.unique(y)
+    """What the named model, fitted on `x` and the targets `y`, estimates for `new`."""
+    model = outcome.estimator(*RIVALS[name])()
+    settings = {"random_state": seed, "n_neighbors": min(NEIGHBOURS, len(y)), **PERCEPTRON}
+    model.set_params(**{key: settings[key] for key in settings.keys() & model.get_params()})
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = RIVALS[name](len(y), seed).fit(x, y)
-    found[:, seen] = model.predict_proba(new) if len(seen) > 1 else 1
-    return found
+        model.fit(x, outcome.stand_in(y))
+    return outcome.estimate_by(model, new)

@@ -1,5 +1,6 @@
 """ROC, precision-recall and calibration curves of the out-of-fold predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn import metrics
 
-from oncozoo.datasets import Cohort
-from oncozoo.report.figures import GREY, pen, plot
+from oncozoo.outcomes.classes.measures import auc
+from oncozoo.outcomes.pens import CHANCE, DARK_GREY, Pen, pen
 
-PER_BIN = 15
-CHANCE: dict[str, Any] = {"color": GREY, "linestyle": "dashed", "linewidth": 1}
+PER_BIN = 15  # samples, below which a calibration bin's observed share is mostly noise
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,13 @@ class Series:
     name: str
     positive: np.ndarray
     score: np.ndarray
-    pen: dict[str, Any]
+    pen: Pen
 
     @property
     def label(self) -> str:
-        auc = metrics.roc_auc_score(self.positive, self.score)
+        (area,) = auc(self.positive, self.score, np.ones((1, len(self.score))))
         precision = metrics.average_precision_score(self.positive, self.score)
-        return f"{self.name}: AUC {auc:.3f}, AP {precision:.3f}"
+        return f"{self.name}: AUC {area:.3f}, AP {precision:.3f}"
 
 
 def reliability(happened: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,39 +40,44 @@ def reliability(happened: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, n
     return np.bincount(place, chance) / counts, np.bincount(place, happened) / counts
 
 
-def draw(cohort: Cohort, p: np.ndarray, linear: np.ndarray) -> dict[str, Any]:
+def draw(
+    classes: Sequence[str], truth: np.ndarray, probabilities: np.ndarray, linear: np.ndarray
+) -> dict[str, Any]:
     """Of two classes, the model beside the linear baseline; of more, each against the rest."""
-    y, binary = cohort.labels, len(cohort.classes) == 2
+    binary = len(classes) == 2
     if binary:
-        pair = {"Model": p, "Linear baseline": linear}
-        series = [Series(k, y == 1, v[:, 1], pen(i)) for i, (k, v) in enumerate(pair.items())]
-        calibrated = series
+        series = calibrated = [
+            Series("Model", truth == 1, probabilities[:, 1], pen(0)),
+            Series("Linear baseline", truth == 1, linear[:, 1], pen(1)),
+        ]
     else:
-        named = [(c, name) for c, name in enumerate(cohort.classes) if (y == c).any()]
-        series = [Series(name, y == c, p[:, c], pen(c)) for c, name in named]
-        calibrated = [Series("", p.argmax(axis=1) == y, p.max(axis=1), {"color": "#59636e"})]
+        series = [
+            Series(classes[c], truth == c, probabilities[:, c], pen(c)) for c in np.unique(truth)
+        ]
+        correct = probabilities.argmax(axis=1) == truth
+        calibrated = [Series("", correct, probabilities.max(axis=1), {"color": DARK_GREY})]
 
     def square(axes: Axes, across: str, up: str) -> None:
         axes.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 
     def roc(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], **CHANCE)
-        for own in reversed(series):
-            axes.plot(*metrics.roc_curve(own.positive, own.score)[:2], **own.pen)
+        for line in reversed(series):
+            axes.plot(*metrics.roc_curve(line.positive, line.score)[:2], **line.pen)
         square(axes, "1 \N{MINUS SIGN} specificity", "Sensitivity")
 
     def precision_recall(axes: Axes) -> None:
         if binary:
-            axes.plot([0, 1], [np.mean(y == 1)] * 2, **CHANCE)
-        for own in reversed(series):
-            precision, recall, _ = metrics.precision_recall_curve(own.positive, own.score)
-            axes.plot(recall, precision, drawstyle="steps-post", **own.pen)
+            axes.plot([0, 1], [np.mean(truth == 1)] * 2, **CHANCE)
+        for line in reversed(series):
+            precision, recall, _ = metrics.precision_recall_curve(line.positive, line.score)
+            axes.plot(recall, precision, drawstyle="steps-post", **line.pen)
         square(axes, "Recall (sensitivity)", "Precision")
 
     def calibration(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], **CHANCE)
-        for own in reversed(calibrated):
-            axes.plot(*reliability(own.positive, own.score), marker="o", markersize=4, **own.pen)
+        for line in reversed(calibrated):
+            axes.plot(*reliability(line.positive, line.score), marker="o", markersize=4, **line.pen)
         if binary:
             square(axes, "Predicted probability", "Observed share")
         else:
@@ -80,6 +85,6 @@ def draw(cohort: Cohort, p: np.ndarray, linear: np.ndarray) -> dict[str, Any]:
 
     plots = {"ROC": roc, "Precision-recall": precision_recall, "Calibration": calibration}
     return {
-        "plots": {title: plot(own, f"{title} curves") for title, own in plots.items()},
-        "legend": [(own.label, own.pen) for own in series],
+        "plots": plots,
+        "legend": [(line.label, line.pen) for line in series],
     }

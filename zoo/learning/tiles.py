@@ -1,0 +1,88 @@
+"""Encoded images: a cohort's bags, and the tiles of some of its samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oncozoo.learning.folds import Folds, from_numbers
+
+TILES_PER_CHUNK = 64  # read at a time, which bounds the memory when they are mapped from disk
+
+
+class Bags(NamedTuple):
+    """One image modality of a whole cohort, with a row for each image or tile."""
+
+    values: np.ndarray  # the encoder's output, which may be mapped from disk
+    owners: np.ndarray  # each tile's sample, in rising order
+    positions: np.ndarray  # each tile's (x, y) in its picture
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """The tiles of some rows, for an entry that trains on single tiles: see `Rows.tiles`.
+
+    Each tile has its row's target, patient and inner fold.
+    """
+
+    _bags: Bags
+    indices: np.ndarray  # each tile's position in the bags
+    owners: np.ndarray  # each tile's row
+    _row_targets: np.ndarray
+    _row_groups: np.ndarray
+    _row_folds: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each tile's (x, y) in its picture, in pixels at full resolution."""
+        return self._bags.positions[self.indices]
+
+    @property
+    def targets(self) -> np.ndarray:
+        return self._row_targets[self.owners]
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self._row_groups[self.owners]
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Loss weights, with mean 1, under which each row counts equally."""
+        weights = 1 / np.bincount(self.owners)[self.owners]
+        return weights / weights.mean()
+
+    @property
+    def folds(self) -> Folds:
+        return from_numbers(self._row_folds[self.owners], self.groups)
+
+    def encoded(self) -> np.ndarray:
+        """The encoder's output for each tile, read into memory."""
+        return np.asarray(self._bags.values[self.indices])
+
+    def take(self, index: np.ndarray | slice) -> Self:
+        return replace(self, indices=self.indices[index], owners=self.owners[index])
+
+    def mean_by_row(self, values: np.ndarray) -> np.ndarray:
+        """From a vector per tile, the mean of each row. It is NaN for a row with no tile here."""
+        sums = np.zeros((len(self._row_groups), values.shape[1]))
+        np.add.at(sums, self.owners, values)
+        return self._over_counts(sums)
+
+    def mean_of(self, describe: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`mean_by_row(describe(encoded()))` as float32, a few tiles at a time."""
+        width = describe(np.zeros((1, *self._bags.values.shape[1:]), self._bags.values.dtype)).size
+        sums = np.zeros((len(self._row_groups), width))
+        for start in range(0, len(self), TILES_PER_CHUNK):
+            chunk = self.take(slice(start, start + TILES_PER_CHUNK))
+            firsts = np.unique(chunk.owners, return_index=True)[1]
+            vectors = describe(chunk.encoded())
+            sums[chunk.owners[firsts]] += np.add.reduceat(vectors, firsts, dtype=float)
+        return self._over_counts(sums).astype(np.float32)
+
+    def _over_counts(self, sums: np.ndarray) -> np.ndarray:
+        counts = np.bincount(self.owners, minlength=len(sums))
+        return sums / np.where(counts > 0, counts, np.nan)[:, None]

@@ -1,0 +1,235 @@
+"""All that the rest of the package may ask about what is predicted.
+
+Five words name the arrays, each with one row per sample:
+
+- truth: what was observed, such as a class's index.
+- targets: the truth as models train on it.
+- scores: the output of a linear model or of a network's last layer, (rows, `units`).
+- estimate: the scores after `link`. Entries average, fuse and stack estimates.
+- prediction: the estimate after `finish`. It means the same in every fold, and can be averaged.
+
+An outcome loads without TensorFlow, so the methods that need it import it themselves.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from oncozoo.datasets import Cohort
+
+if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
+
+    from oncozoo.oracles.batched import Loss
+
+
+def in_sentence(title: str) -> str:
+    """A measure's title as it is written inside a sentence. One such as "AUC" stays as it is."""
+    return title.lower() if title[1:].islower() and title[1].isalpha() else title
+
+
+class Mistake(NamedTuple):
+    """A wrong prediction, for the report to show beside its image."""
+
+    sample: int  # a position in the cohort
+    caption: str
+    detail: str
+    column: int  # of the prediction: the one that the image's map explains
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """A kind of outcome. A subclass's fields are stored as JSON in the manifest and the schema.
+
+    Its part of the report is the template `<kind>/report.html` in this package.
+    """
+
+    kind: ClassVar[str]  # as `Cohort.outcome` names it
+    output: ClassVar[str]  # the name of a model's main output
+    activation: ClassVar[str]  # Keras's name for `link`
+    text_columns: ClassVar[tuple[str, ...]]  # of `columns` and `truth_columns`
+    titles: ClassVar[Mapping[str, str]]  # of the measures, in the report's order
+    headline: ClassVar[tuple[str, ...]]  # the measures shown first; the last decides comparisons
+    loss_measure: ClassVar[str]  # the measure by which oracles are compared
+    null_name: ClassVar[str]  # the key, in metrics.json, of the baseline that sees no feature
+    null_title: ClassVar[str]
+
+    # The cohort
+
+    @classmethod
+    @abstractmethod
+    def of(cls, cohort: Cohort) -> Self:
+        """The cohort's outcome. It must learn nothing from the samples: `fitted` does that."""
+
+    @abstractmethod
+    def truth(self, cohort: Cohort) -> np.ndarray:
+        """What was observed of each sample."""
+
+    @abstractmethod
+    def strata(self, truth: np.ndarray) -> np.ndarray:
+        """Whole numbers that folds are balanced by."""
+
+    @abstractmethod
+    def counts(self, truth: np.ndarray) -> dict[str, int]:
+        """The samples by kind, to describe the cohort."""
+
+    @abstractmethod
+    def adopt(self, cohort: Cohort, model_name: str) -> Cohort:
+        """Another cohort in the terms of a model with this outcome, or an InputError."""
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """The classes that the columns of a prediction stand for, if they do."""
+        return ()
+
+    # Training
+
+    def fitted(self, truth: np.ndarray) -> Self:
+        """This outcome with what it learns from training rows, such as time bins or a mean."""
+        return self
+
+    def targets(self, truth: np.ndarray) -> np.ndarray:
+        """What models train on."""
+        return truth
+
+    def restricted(self, targets: np.ndarray) -> tuple[Self, np.ndarray, np.ndarray]:
+        """The outcome and targets for a branch that learns only what these rows show.
+
+        The third value is the matrix from that branch's estimates to this outcome's.
+        """
+        return self, targets, np.eye(self.units, dtype=np.float32)
+
+    @property
+    @abstractmethod
+    def units(self) -> int:
+        """The number of scores, and of columns in an estimate."""
+
+    @property
+    def fewest_units(self) -> int:
+        """The smallest last layer that `loss` accepts."""
+        return self.units
+
+    @property
+    @abstractmethod
+    def loss(self) -> "Loss":
+        """For a `Plan`. Its `value(estimate, targets, weights)` is what searches minimise."""
+
+    @abstractmethod
+    def link(self, scores: np.ndarray) -> np.ndarray:
+        """The estimate for these scores."""
+
+    @abstractmethod
+    def unlink(self, estimate: np.ndarray) -> np.ndarray:
+        """Scores for an estimate, bounded as `stack_layer` bounds them."""
+
+    @abstractmethod
+    def null_scores(self, targets: np.ndarray) -> np.ndarray:
+        """The (`units`,) scores of a model that sees no feature."""
+
+    @abstractmethod
+    def loss_and_gradient(self, scores: np.ndarray, targets: np.ndarray) -> tuple[float, Any]:
+        """The loss summed over the rows, and its gradient with respect to the scores."""
+
+    @abstractmethod
+    def stack_layer(self, weights: Sequence[float]) -> "keras.Layer":
+        """From [scores, estimate, ...] to the link of the scores plus the weighted others'."""
+
+    @abstractmethod
+    def stand_in(self, targets: np.ndarray) -> np.ndarray:
+        """One value a row for selection and scikit-learn: whole for a class, else a float."""
+
+    @abstractmethod
+    def relevance(self, x: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Per column of `x`, how much it tells of the targets by itself."""
+
+    def best_features(self, x: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+        """The positions of the `count` most relevant columns, best first."""
+        return np.argsort(-self.relevance(x, targets), kind="stable")[:count]
+
+    @property
+    @abstractmethod
+    def linear_solvers(self) -> Mapping[str, Any]:
+        """By name, what `learning.linear.tune` takes. The baseline is the one named "ridge"."""
+
+    @abstractmethod
+    def estimator(self, classifier: type, regressor: type) -> type:
+        """Of two scikit-learn classes, the one to fit on `stand_in`."""
+
+    @abstractmethod
+    def estimate_by(self, estimator: Any, x: np.ndarray) -> np.ndarray:
+        """What such an estimator, once fitted, estimates for `x`."""
+
+    @abstractmethod
+    def forest_layer(self, forests: Sequence[tuple[Any, np.ndarray]]) -> "keras.Layer":
+        """The mean estimate of fitted forests, each given with the columns that it takes."""
+
+    # Predictions
+
+    def calibrated(self, held_out: np.ndarray, targets: np.ndarray) -> Self:
+        """This outcome with what `finish` learns from out-of-fold estimates."""
+        return self
+
+    def finish(self, estimate: Any) -> Any:
+        """The prediction for an estimate, which is an array or a Keras tensor."""
+        return estimate
+
+    def outputs(
+        self, estimate: "keras.KerasTensor", parts: Mapping[str, Any] | None = None
+    ) -> dict[str, "keras.KerasTensor"]:
+        """A head's outputs: its prediction, and those of any parts that are scored beside it."""
+        estimates = {self.output: estimate, **(parts or {})}
+        return {name: self.finish(tensor) for name, tensor in estimates.items()}
+
+    @abstractmethod
+    def prediction_loss(self, truth: "tf.Tensor", prediction: "tf.Tensor") -> "tf.Tensor":
+        """Each row's loss, for fine-tuning a finished model."""
+
+    @abstractmethod
+    def columns(self, prediction: np.ndarray) -> dict[str, np.ndarray]:
+        """A prediction as the columns of a table."""
+
+    @abstractmethod
+    def truth_columns(self, truth: np.ndarray) -> dict[str, np.ndarray]:
+        """The truth as columns of predictions.csv."""
+
+    @abstractmethod
+    def serving_outputs(self, prediction: "tf.Tensor") -> dict[str, "tf.Tensor"]:
+        """The outputs of the SavedModel."""
+
+    @abstractmethod
+    def explained(self, prediction: "tf.Tensor") -> "tf.Tensor":
+        """The one number a row that features' effects are measured on."""
+
+    # Scores and the report
+
+    @abstractmethod
+    def null_prediction(self, truth: np.ndarray) -> np.ndarray:
+        """For each of these samples, the prediction of the baseline that sees no feature."""
+
+    @abstractmethod
+    def measures(
+        self, truth: np.ndarray, prediction: np.ndarray, weights: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Each measure, under each row of the (resample, sample) weights. NaN if undefined."""
+
+    @abstractmethod
+    def verdict(self, null_lead: Mapping[str, int], linear_lead: Mapping[str, int]) -> str:
+        """How a model compares with the baselines, in words.
+
+        Each lead has, per headline measure, 1 or -1 if the whole interval of the model's value
+        minus the baseline's is above or below zero, and otherwise 0.
+        """
+
+    @abstractmethod
+    def report_values(
+        self, truth: np.ndarray, prediction: np.ndarray, linear: np.ndarray
+    ) -> dict[str, Any]:
+        """What this outcome's template shows, from the model's and the baseline's predictions."""
+
+    def mistakes(self, truth: np.ndarray, prediction: np.ndarray) -> list[Mistake]:
+        """The wrong predictions, worst first."""
+        return []

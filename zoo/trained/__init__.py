@@ -1,0 +1,1 @@
+"""What training leaves: a `Model`, and the `Run` that scored it."""

@@ -1,0 +1,138 @@
+"""Joining encoders and a head into one Keras model, in which each part has a name."""
+
+from collections.abc import Iterator, Mapping
+
+import keras
+
+from oncozoo.datasets import Cohort, Table
+from oncozoo.entry import make_head
+from oncozoo.layers.bags import BagModel, MeanPooling, RowPerTile, UnpackBags
+from oncozoo.layers.tables import Present, Standardize
+from oncozoo.learning.graphs import inputs_behind, model_between, producer
+from oncozoo.learning.inputs import owners_name, present_name, text_name
+from oncozoo.preprocessing import drift
+from oncozoo.preprocessing.tabular import join
+from oncozoo.serving.schema import served_name
+from oncozoo.storage.manifest import Input
+
+# The names have a dot, so that none can be a modality's, which names an input layer.
+HEAD = "part.head"
+MODALITIES_PRESENT = "modalities_present"  # an output: a flag for each modality, in order
+
+
+def part_name(part: str, modality: str) -> str:
+    """The name of a modality's "encoder" or "preprocessing" layer."""
+    return f"part.{part}.{served_name(modality)}"
+
+
+def describe_inputs(cohort: Cohort) -> dict[str, Input]:
+    """The modalities of a model that was trained on this cohort."""
+    return {
+        m: Input(
+            kind="table",
+            features=list(data.features),
+            text=list(data.text_features),
+            scale=drift.profile(data, cohort.groups),
+        )
+        if isinstance(data, Table)
+        else Input(kind="images")
+        for m, data in cohort.modalities.items()
+    }
+
+
+def image_modalities(inputs: Mapping[str, Input]) -> list[str]:
+    """The names of the inputs that are images."""
+    return [m for m, given in inputs.items() if given["kind"] == "images"]
+
+
+def assemble(
+    inputs: Mapping[str, Input], encoders: Mapping[str, keras.Model], head: keras.Model
+) -> keras.Model:
+    """One model from raw inputs: the encoders, then the head."""
+    raw: dict[str, keras.KerasTensor] = {}
+    feed: dict[str, keras.KerasTensor] = {}
+    for m, given in inputs.items():
+        tensors = _raw_inputs(m, given)
+        raw |= tensors
+        feed[present_name(m)] = Present(name=part_name("present", m))(list(tensors.values()))
+        if given["kind"] == "table":
+            feed |= tensors
+            _name_preprocessing(head, m)
+        elif m in head.input:
+            tiles, feed[owners_name(m)] = UnpackBags(name=part_name("bags", m))(tensors[m])
+            feed[m] = _renamed(encoders[m], part_name("encoder", m))(tiles)
+    outputs = _renamed(head, HEAD)({name: feed[name] for name in head.input})
+    # This output also keeps an input that the head has no use for in the model.
+    outputs = {**outputs, MODALITIES_PRESENT: join([feed[present_name(m)] for m in inputs])}
+    return (BagModel if image_modalities(inputs) else keras.Model)(raw, outputs)
+
+
+def preprocessing_of(head: keras.Model, modality: str) -> keras.Model | None:
+    """The model from a table's raw inputs to the features that the head computes on."""
+    for model in _with_nested(head):
+        for layer in model.layers:
+            if layer.name == part_name("preprocessing", modality):
+                return model_between(model.input, layer.output)
+    return None
+
+
+def from_format_1(stored: keras.Model, inputs: Mapping[str, Input]) -> keras.Model:
+    """The same weights in a model of today's form.
+
+    A model of format 1 had no names for its parts. It answered for one tile of each modality, and
+    its caller took the mean over a sample's tiles.
+    """
+    head, head_inputs = producer(stored.output["probabilities"])
+    encoders = {
+        next(iter(inputs_behind(tensor, stored.input))): layer
+        for tensor in head_inputs
+        if isinstance(layer := producer(tensor)[0], keras.Model)
+    }
+    if encoders:
+        given = {
+            name: keras.Input(tensor.shape[1:], dtype=tensor.dtype, name=name)
+            for name, tensor in head.input.items()
+        }
+        owners = {
+            name: keras.Input((), dtype="int32", name=name) for name in map(owners_name, encoders)
+        }
+        per_tile, paired_owners = RowPerTile(list(encoders))(given, list(owners.values()))
+        pooled = {
+            name: MeanPooling()([tensor, paired_owners]) for name, tensor in head(per_tile).items()
+        }
+        head = make_head(given | owners, pooled)
+    return assemble(inputs, encoders, head)
+
+
+def _raw_inputs(modality: str, given: Input) -> dict[str, keras.KerasTensor]:
+    if given["kind"] == "images":
+        return {modality: keras.Input((None,), dtype="string", name=modality)}
+    kinds = {modality: ("features", "float32"), text_name(modality): ("text", "string")}
+    widths = {"features": len(given["features"]), "text": len(given["text"])}
+    return {
+        name: keras.Input((widths[kind],), dtype=dtype, name=name)
+        for name, (kind, dtype) in kinds.items()
+        if widths[kind]
+    }
+
+
+def _renamed(model: keras.Model, name: str) -> keras.Model:
+    return keras.Model(model.input, model.output, name=name)
+
+
+def _with_nested(head: keras.Model) -> Iterator[keras.Model]:
+    """The head, and the head of format 1 that it may hold."""
+    for model in (head, *head.layers):
+        if isinstance(model, keras.Model) and isinstance(model.input, dict):
+            yield model
+
+
+def _name_preprocessing(head: keras.Model, modality: str) -> None:
+    """Names the first layer that standardises this table alone, if the head has one."""
+    for model in _with_nested(head):
+        for layer in model.layers:
+            if isinstance(layer, Standardize):
+                needed = inputs_behind(layer.output, model.input)
+                if needed and needed.keys() <= {modality, text_name(modality)}:
+                    layer.name = part_name("preprocessing", modality)
+                    return

@@ -1,0 +1,244 @@
+"""A trained model: raw values in, predictions out."""
+
+import hashlib
+import importlib
+import io
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import keras
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from oncozoo.datasets import Cohort, Images, InputError, Table, read_inputs
+from oncozoo.learning.inference import StreamedHead, TileSource, batch_slices, cells_per_row, joined
+from oncozoo.learning.inputs import present_arrays, table_arrays
+from oncozoo.oracles.storage import write_atomic
+from oncozoo.outcomes import Outcome
+from oncozoo.preprocessing import drift
+from oncozoo.serving.saved_model import export
+from oncozoo.storage.manifest import MANIFEST, Input, Manifest, read_manifest, write_manifest
+from oncozoo.storage.presets import Location, model_folder
+from oncozoo.trained import assembly
+
+KERAS_FILE = "model.keras"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A trained model, from `oncozoo.load`, `oncozoo.train` or a run.
+
+    Attributes:
+        keras: The functional model. It takes a dict of raw inputs, and returns a dict that holds
+            the outcome's output, such as "probabilities".
+        manifest: Its inputs, and how it was made.
+        outcome: What it predicts.
+    """
+
+    keras: "keras.Model"
+    manifest: Manifest
+    outcome: Outcome
+
+    def __repr__(self) -> str:
+        answers = list(self.classes) or self.outcome.kind
+        return f"<{self.manifest.entry} model: {list(self.inputs)} -> {answers}>"
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes, in the order of the probabilities."""
+        return self.outcome.class_names
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        """Per modality: its `kind` and, for a table, its `features` and `text` columns."""
+        return self.manifest.inputs
+
+    @property
+    def head(self) -> "keras.Model":
+        """All that was learned from the cohort: from tables and encoded tiles to the outputs."""
+        return self.keras.get_layer(assembly.HEAD)
+
+    @property
+    def encoders(self) -> dict[str, "keras.Model"]:
+        """Per image modality, the frozen model from a tile's bytes to what the head takes."""
+        used = [m for m in assembly.image_modalities(self.inputs) if m in self.head.input]
+        return {m: self.keras.get_layer(assembly.part_name("encoder", m)) for m in used}
+
+    @property
+    def preprocessing(self) -> dict[str, "keras.Model"]:
+        """Per table, the start of the head: from raw inputs to standardised features."""
+        models = {m: assembly.preprocessing_of(self.head, m) for m in self.inputs}
+        return {m: model for m, model in models.items() if model is not None}
+
+    def predict(self, data: Any) -> pd.DataFrame:
+        """Predicts samples. A slide of any size is read a few tiles at a time.
+
+        Args:
+            data: A DataFrame, a path, a cohort, or a dict of them by modality. Features are
+                matched by name.
+
+        Returns:
+            A row for each sample, with `sample` and then the outcome's columns.
+
+        Example:
+            >>> list(load("auto_wdbc").predict("wdbc"))
+            ['sample', 'prediction', 'p_benign', 'p_malignant']
+        """
+        cohort = self.read(data)
+        columns = self.outcome.columns(self._outputs(cohort)[self.outcome.output])
+        return pd.DataFrame({"sample": cohort.samples, **columns})
+
+    def read(self, data: Any) -> Cohort:
+        """The data with this model's modalities and columns, checked to be on its scale."""
+        expected = {
+            m: (given["features"], given["text"]) if given["kind"] == "table" else None
+            for m, given in self.inputs.items()
+        }
+        cohort = read_inputs(data, expected)
+        for m, table in cohort.modalities.items():
+            if isinstance(table, Table):
+                drift.check(m, table, self.inputs[m]["scale"])
+        return cohort
+
+    def export(self, folder: Location) -> Path:
+        """Writes a SavedModel for TF Serving.
+
+        Args:
+            folder: The server's base path for this model.
+
+        Returns:
+            The folder of the new version, whose number follows the last one's.
+
+        Example:
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     load("auto_wdbc").export(folder).name
+            '1'
+        """
+        return export(self.keras, self.inputs, self.outcome, Path(folder).expanduser())
+
+    def save(self, folder: Location) -> None:
+        """Writes model.keras and manifest.json, which `oncozoo.load` opens.
+
+        Args:
+            folder: A folder that holds no model yet.
+
+        Example:
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     load("auto_wdbc").save(folder)
+            ...     load(folder).classes
+            ('benign', 'malignant')
+        """
+        path = Path(folder).expanduser()
+        if (path / KERAS_FILE).exists() or (path / MANIFEST).exists():
+            raise InputError(f"{folder} already holds a model. Save to a new folder.")
+        self.overwrite(path)
+
+    def overwrite(self, folder: Path) -> None:
+        """As `save`, in place of any model there. The manifest is written last."""
+        with tempfile.TemporaryDirectory() as scratch:
+            self.keras.save(Path(scratch, KERAS_FILE))
+            content = portable(Path(scratch, KERAS_FILE))
+        write_atomic(folder / KERAS_FILE, content)
+        manifest = replace(self.manifest, sha256=hashlib.sha256(content).hexdigest())
+        write_manifest(folder, manifest, self.outcome)
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """The model in a folder, in any format."""
+        manifest, outcome, stored_format = read_manifest(folder)
+        if not is_intact(folder, manifest):
+            raise InputError(
+                f"{folder / KERAS_FILE} is missing, damaged or cut short. Copy it again."
+            )
+        importlib.import_module("oncozoo.layers.registered")
+        model = keras.saving.load_model(folder / KERAS_FILE, compile=False, safe_mode=True)
+        if stored_format == 1:
+            model = assembly.from_format_1(model, manifest.inputs)
+        return cls(model, manifest, outcome)
+
+    @cached_property
+    def _streamed_head(self) -> StreamedHead:
+        return StreamedHead(self.head, list(self.encoders))
+
+    @cached_property
+    def _traced_encoders(self) -> dict[str, Any]:
+        """Tracing pays for a deep encoder. A head answers sooner without it."""
+        signature = [tf.TensorSpec([None], tf.string)]
+        return {m: tf.function(e, signature, autograph=False) for m, e in self.encoders.items()}
+
+    def _outputs(self, cohort: Cohort) -> dict[str, np.ndarray]:
+        arrays: dict[str, np.ndarray] = {}
+        sources = {}
+        for m, data in cohort.modalities.items():
+            arrays |= present_arrays(m, data.present)
+            if isinstance(data, Table):
+                arrays |= table_arrays(m, data)
+            elif m in self._traced_encoders:
+                sources[m] = picture_source(data, self._traced_encoders[m])
+        return joined(
+            [
+                self._streamed_head(
+                    {name: array[batch] for name, array in arrays.items()},
+                    sources,
+                    range(len(cohort))[batch],
+                )
+                for batch in batch_slices(len(cohort), cells_per_row(self.head))
+            ]
+        )
+
+
+def load(source: Location) -> Model:
+    """Opens a stored model.
+
+    Args:
+        source: A run folder, a folder that `Model.save` wrote, or a preset's name.
+
+    Returns:
+        The model.
+
+    Example:
+        >>> load("auto_wdbc")
+        <auto model: ['table'] -> ['benign', 'malignant']>
+    """
+    return Model.open(model_folder(source))
+
+
+def is_intact(folder: Path, manifest: Manifest) -> bool:
+    """Whether a folder has the model.keras that its manifest describes."""
+    path = folder / KERAS_FILE
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == manifest.sha256
+
+
+def picture_source(images: Images, encoder: Any) -> TileSource:
+    """Tiles as they are read from files. A sample with none gets an empty one."""
+
+    def tiles_of(sample: int) -> Iterator[bytes]:
+        tiles = (tile for picture in images.pictures[sample] for tile in picture.tiles())
+        yield next(tiles, b"")
+        yield from tiles
+
+    return TileSource(tiles_of, lambda tiles: encoder(tf.constant(tiles)))
+
+
+def portable(path: Path) -> bytes:
+    """A .keras file less its initializers' unset arguments, which older Keras may not know."""
+
+    def trim(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("module") == "keras.initializers":
+            node["config"] = {k: v for k, v in node["config"].items() if v is not None}
+        return node
+
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+        for item in old.infolist():
+            content = old.read(item)
+            if item.filename == "config.json":
+                content = json.dumps(json.loads(content, object_hook=trim)).encode()
+            new.writestr(item, content)
+    return buffer.getvalue()

@@ -1,0 +1,98 @@
+"""A finished run folder."""
+
+import html
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from oncozoo.evaluation.records import Interval
+from oncozoo.outcomes import KINDS, Outcome
+from oncozoo.outcomes.outcome import in_sentence
+from oncozoo.quiet import import_tensorflow
+from oncozoo.storage import spreadsheets
+from oncozoo.storage.details import METRICS, read_details
+from oncozoo.storage.json_files import Json, as_json, read_json
+
+if TYPE_CHECKING:
+    from oncozoo.trained.model import Model
+
+PREDICTIONS, REPORT = "predictions.csv", "report.html"
+COLUMN = 26  # characters: a measure with its interval, and a gap
+
+
+def span(score: Interval) -> str:
+    """A measure and its interval, in words."""
+    if score["value"] is None:
+        return "undefined"
+    return f"{score['value']:.3f} ({score['low']:.3f} to {score['high']:.3f})"
+
+
+def embedded(report: Path) -> str:
+    """A page inside a notebook's output, with its styles kept to itself."""
+    page = html.escape(report.read_text(encoding="utf-8"))
+    return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A finished run. It shows as its report in a notebook, and as a summary elsewhere.
+
+    Args:
+        folder: The `out` of `oncozoo.fit`, whose example shows one.
+    """
+
+    folder: Path
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "folder", Path(self.folder).expanduser())
+
+    @cached_property
+    def metrics(self) -> Json:
+        """The content of metrics.json: the scores, with their intervals and baselines."""
+        return read_json(self.folder / METRICS)
+
+    @cached_property
+    def details(self) -> Json:
+        """The cohort's description, each fold's searches, and the features that were chosen."""
+        return as_json(read_details(self.folder))
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Each sample's prediction, from the fold that held it out."""
+        text_columns = ["sample", "group", *self._outcome.text_columns]
+        return spreadsheets.read_csv(self.folder / PREDICTIONS, text_columns)
+
+    @cached_property
+    def model(self) -> "Model":
+        """The model that was trained on all patients."""
+        import_tensorflow()
+        from oncozoo.trained.model import load
+
+        return load(self.folder)
+
+    @property
+    def _outcome(self) -> type[Outcome]:
+        return KINDS[self.details["outcome"]]
+
+    def __repr__(self) -> str:
+        outcome, apart, rows = self._outcome, self.metrics["apart"], {}
+        for name, scores in (apart or {self.details["settings"]["entry"]: self.metrics}).items():
+            prefix = f"{name}: " if apart else ""
+            rows[name] = scores
+            rows |= {f"  {part}": measures for part, measures in scores.get("parts", {}).items()}
+            rows[f"{prefix}linear baseline"] = scores["baselines"]["linear"]
+            rows[f"{prefix}{outcome.null_title}"] = scores["baselines"][outcome.null_name]
+        cells = {name: [span(row[key]) for key in outcome.headline] for name, row in rows.items()}
+        titles = [f"{in_sentence(outcome.titles[key])} (95% interval)" for key in outcome.headline]
+        width = max(map(len, rows)) + 2
+        lines = [
+            (name.ljust(width) + "".join(cell.ljust(COLUMN) for cell in row)).rstrip()
+            for name, row in {"": titles, **cells}.items()
+        ]
+        return "\n".join([*lines, self.metrics["verdict"], f"Report: {self.folder / REPORT}"])
+
+    def _repr_html_(self) -> str:
+        return embedded(self.folder / REPORT)
