@@ -105,7 +105,7 @@ def our_risks(networks: Networks, cohort: dict[str, np.ndarray]) -> list[np.ndar
 
 
 def run_peer(python: str, model: str, case: Case, cohort: dict[str, np.ndarray]) -> dict:
-    """pycox's `seconds`, and each network's held-out `risks`."""
+    """pycox's `rates` in its two set-ups, and each network's held-out `risks`."""
     job = case._asdict() | {name: values.tolist() for name, values in cohort.items()}
     job |= {"model": model, "widths": WIDTHS[: case.networks], "ends": ENDS}
     job |= {"rate": RATE, "dropout": DROPOUT}
@@ -119,15 +119,16 @@ def rows(python: str, rounds: int) -> Iterator[list[object]]:
         for model, outputs in PEERS.items():
             networks = Networks(case, outputs)
             risks = our_risks(networks, cohort)  # this also traces the graph
-            seconds = []
+            rates = []
             for _ in range(rounds):
                 peer = run_peer(python, model, case, cohort)
-                seconds.append([our_seconds(networks, cohort), peer["seconds"]])
-            ours, theirs = case.networks / np.median(seconds, axis=0)
+                rates.append([case.networks / our_seconds(networks, cohort), *peer["rates"]])
+            ours, *theirs = np.median(rates, axis=0)
             truth = cohort["true_risk"][case.patients :]
             fits = [np.mean([spearmanr(r, truth)[0] for r in rs]) for rs in (risks, peer["risks"])]
             sizes = f"{case.patients:,} x {case.features}", f"{case.epochs}, {case.batch_size}"
-            yield [*sizes, f"`{model}`", ours, theirs, f"{ours / theirs:.1f}x", *fits]
+            peers = (f"{rate:.3g} ({ours / rate:.1f}x)" for rate in theirs)
+            yield [*sizes, f"`{model}`", ours, *peers, *fits]
 
 
 def main() -> None:
@@ -135,7 +136,7 @@ def main() -> None:
     parser.add_argument("python", help="an interpreter that has torch and pycox")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
-    head = ["Table", "Epochs, batch", "pycox's model", "OncoZoo", "pycox", "Ratio"]
+    head = ["Table", "Epochs, batch", "pycox's model", "OncoZoo", "pycox", "A process per core"]
     head += ["Our rank correlation with the true risk", "pycox's"]
     markdown("Networks per second", head, rows(arguments.python, arguments.rounds))
 

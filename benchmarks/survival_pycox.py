@@ -1,7 +1,8 @@
 """pycox's side of survival_networks.py. It reads a job as JSON, and prints its results as JSON.
 
-Each core gets a process with one thread, which is faster for such small networks than threads are.
-Starting the processes, and one epoch to warm each up, are not timed.
+It is timed in two set-ups: one network after another in one process, as pycox's manual trains them,
+and with a single-threaded process on each core, which is faster for such small networks. Starting
+the processes, and one epoch to warm each up, are not timed.
 """
 
 import json
@@ -19,10 +20,10 @@ import torchtuples
 from pycox.models import CoxPH, PCHazard
 
 job: dict[str, Any] = {}  # of this process
+ONE_PROCESS_NETWORKS = 8  # the first ones, since this set-up is slow
 
 
-def start_worker(given: dict[str, Any], ready: Any) -> None:
-    torch.set_num_threads(1)
+def prepare(given: dict[str, Any]) -> None:
     warnings.simplefilter("ignore")
     job.update(given)
     job["x"] = np.array(job["x"], np.float32)
@@ -31,6 +32,11 @@ def start_worker(given: dict[str, Any], ready: Any) -> None:
         target = PCHazard.label_transform(len(job["ends"])).fit_transform(*target)
     job["target"] = target
     held_out_risks([8, 8], epochs=1)
+
+
+def start_worker(given: dict[str, Any], ready: Any) -> None:
+    torch.set_num_threads(1)
+    prepare(given)
     ready.wait()
 
 
@@ -56,7 +62,12 @@ def main() -> None:
         list(pool.map(abs, range(cores)))  # starts the workers, and waits until all are ready
         start = time.perf_counter()
         risks = list(pool.map(held_out_risks, given["widths"]))
-        print(json.dumps({"seconds": time.perf_counter() - start, "risks": risks}))
+        per_core_rate = len(risks) / (time.perf_counter() - start)
+    prepare(given)
+    start = time.perf_counter()
+    trained = [held_out_risks(widths) for widths in given["widths"][:ONE_PROCESS_NETWORKS]]
+    one_process_rate = len(trained) / (time.perf_counter() - start)
+    print(json.dumps({"rates": [one_process_rate, per_core_rate], "risks": risks}))
 
 
 if __name__ == "__main__":
