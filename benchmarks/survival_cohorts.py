@@ -25,6 +25,7 @@ DEEPSURV = {  # the C that Katzman et al. 2018 published on each split
 OTHERS = [
     "classic/transbig",
     "classic/gbsg2",
+    "classic/rotterdam",
     *(f"bags/tcga_{name}" for name in ("breast", "glioma", "lung")),
     "tissue/tcga",
 ]
@@ -76,7 +77,11 @@ def survival_study(name: str) -> Study:
 
 
 def single_table(name: str) -> Study:
-    frame = pd.read_csv(STUDIES / f"{name}.tsv.gz", sep="\t")
+    if name == "classic/rotterdam":
+        frame = pd.read_csv(STUDIES / f"{name}.csv").drop(columns=["pid", "rtime", "recur"])
+        frame = frame.rename(columns={"dtime": "time", "death": "event"})
+    else:
+        frame = pd.read_csv(STUDIES / f"{name}.tsv.gz", sep="\t")
     frame.index = pd.Index([f"P{row:05}" for row in range(len(frame))], name="sample_id")
     years = frame.pop("time").to_numpy() / UNITS_PER_YEAR.get(name, DAYS_PER_YEAR)
     events = frame.pop("event").to_numpy(int)
@@ -89,6 +94,25 @@ def drug_study(drug: str) -> Study:
     response = table("gdsc/gdsc2_ln_ic50.tsv.gz")[drug].dropna()
     expression = table("gdsc/expression.tsv.gz").loc[response.index]
     return Study({"expression": expression}, response.to_numpy())
+
+
+def simulated_study(patients: int, genes: int, seed: int) -> tuple[Study, np.ndarray]:
+    """A cohort of which about 70% is censored, and each patient's true yearly hazard.
+
+    Two of five clinical columns matter, and so does one of ten programs that the genes follow.
+    """
+    rng = np.random.default_rng(seed)
+    clinical, programs = rng.normal(size=(patients, 5)), rng.normal(size=(patients, 10))
+    expression = programs[:, np.arange(genes) % 10] + 2 * rng.normal(size=(patients, genes))
+    hazard = 0.052 * np.exp(clinical[:, :2] @ [0.7, -0.5] + 0.7 * programs[:, 0] * (genes > 0))
+    onset, leaving = rng.exponential(1 / hazard), rng.uniform(0, 12, patients)
+    samples = pd.Index([f"P{row:05}" for row in range(patients)], name="sample_id")
+    tables = {
+        name: pd.DataFrame(values, samples).add_prefix(name[0])
+        for name, values in {"expression": expression, "clinical": clinical}.items()
+        if values.size
+    }
+    return Study(tables, (onset <= leaving).astype(int), np.minimum(onset, leaving)), hazard
 
 
 def standardised(frame: pd.DataFrame, training: np.ndarray) -> np.ndarray:
