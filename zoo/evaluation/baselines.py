@@ -1,10 +1,24 @@
-"""The linear model that every entry is scored beside."""
+"""The linear models that every entry is scored beside."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from oncozoo.learning.linear import tune
+from oncozoo.learning.ridge import averaged_ridge
 from oncozoo.learning.rows import Rows, never_together
+from oncozoo.outcomes import SingleScore
+from oncozoo.preprocessing.clinical import clinical_columns, prior_scales
 from oncozoo.preprocessing.tabular import Features, scaler
+
+
+class Columns(NamedTuple):
+    """Standardised features. The last axis of each array is the column."""
+
+    training: np.ndarray
+    test: np.ndarray
+    modality: np.ndarray
+    is_clinical: np.ndarray
 
 
 def describe(encoded: np.ndarray) -> np.ndarray:
@@ -25,34 +39,57 @@ def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
     """Test predictions from the outcome's ridge model on all modalities, tuned in `training`."""
     present = {m: training.present(m) for m in training.modalities}
     if not never_together(present):
-        return ridge(training, test, training.modalities)
+        return predicted(training, standardised_columns(training, test, training.modalities))
     # Each of the separate cohorts has its own intercept.
     predictions = np.tile(training.outcome.null_prediction(training.truth)[0], (len(test), 1))
     for m, has in present.items():
         if has.any() and (asked := test.present(m)).any():
-            predictions[asked] = ridge(training.take(has), test.take(asked), [m])
+            cohort = training.take(has)
+            predictions[asked] = predicted(
+                cohort, standardised_columns(cohort, test.take(asked), [m])
+            )
     return predictions
 
 
-def ridge(training: Rows, test: Rows, modalities: list[str]) -> np.ndarray:
-    columns = []
+def clinical_baseline(training: Rows, test: Rows) -> np.ndarray | None:
+    """The same from the clinical columns alone. None if there are none, or nothing but them."""
+    columns = standardised_columns(training, test, training.modalities)
+    kept = columns.is_clinical
+    if kept.all() or not kept.any():
+        return None
+    return predicted(training, Columns(*(array[..., kept] for array in columns)))
+
+
+def standardised_columns(training: Rows, test: Rows, modalities: list[str]) -> Columns:
+    blocks = []
     for modality in (m for m in training.tables if m in modalities):
         features = Features.learn(training, modality)
-        columns.append([features.transform(rows) for rows in (training, test)])
+        pair = [features.transform(rows) for rows in (training, test)]
+        is_clinical = clinical_columns(features, training)
+        blocks.append((*pair, np.full(len(is_clinical), modality), is_clinical))
     for modality in (m for m in training.images if m in modalities):
-        if training.present(modality).any():
-            pair = [rows.tiles(modality).mean_of(describe) for rows in (training, test)]
-            has = training.present(modality)
-            scale = scaler(pair[0][has], groups=training.groups[has])
-            columns.append([scale(x).numpy() for x in pair])
-    x, new = (np.hstack(parts) for parts in zip(*columns, strict=True))
-    candidates = [tune("ridge", x, training)]
-    # Thousands of columns of one modality can drown a few hundred of another. Against that, the
-    # baseline may give each modality the same total variance.
-    widths = [block.shape[1] for block, _ in columns]
-    if len(set(widths)) > 1:
-        candidates.append(tune("ridge", x, training, lambda *_: np.repeat(widths, widths) ** -0.5))
-    best = min(candidates, key=lambda candidate: candidate.loss)
-    outcome = training.outcome
+        if (has := training.present(modality)).any():
+            means = [rows.tiles(modality).mean_of(describe) for rows in (training, test)]
+            scale, width = scaler(means[0][has], groups=training.groups[has]), means[0].shape[1]
+            pair = [scale(x).numpy() for x in means]
+            blocks.append((*pair, np.full(width, modality), np.zeros(width, bool)))
+    return Columns(*map(np.hstack, zip(*blocks, strict=True)))
+
+
+def predicted(training: Rows, columns: Columns) -> np.ndarray:
+    """The test rows' predictions from the outcome's ridge model."""
+    outcome, x = training.outcome, columns.training
+    if isinstance(outcome, SingleScore):
+        scales = prior_scales(columns.modality, columns.is_clinical)
+        likelihood = outcome.likelihood(training.targets)
+        best = averaged_ridge(x, columns.is_clinical, lambda *_: scales, likelihood, training.folds)
+    else:
+        candidates = [tune("ridge", x, training)]
+        # Thousands of columns of one modality can outweigh a few hundred of another. Against that,
+        # the baseline may give each modality the same total variance.
+        scales = prior_scales(columns.modality, np.zeros(x.shape[1], bool))
+        if len(set(scales)) > 1:
+            candidates.append(tune("ridge", x, training, lambda *_: scales))
+        best = min(candidates, key=lambda candidate: candidate.loss)
     outcome = outcome.calibrated(outcome.link(best.held_out), training.targets)
-    return outcome.finish(outcome.link(best.model.scores(new)))
+    return outcome.finish(outcome.link(best.model.scores(columns.test)))

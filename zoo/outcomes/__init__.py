@@ -3,10 +3,22 @@
 from oncozoo.datasets import Cohort, InputError
 from oncozoo.outcomes.classes import Classes
 from oncozoo.outcomes.outcome import Mistake, Outcome
+from oncozoo.outcomes.quantity import Quantity
+from oncozoo.outcomes.single_score import SingleScore
+from oncozoo.outcomes.survival import Survival
 
-__all__ = ["KINDS", "Classes", "Mistake", "Outcome", "outcome_of"]
+__all__ = [
+    "KINDS",
+    "Classes",
+    "Mistake",
+    "Outcome",
+    "Quantity",
+    "SingleScore",
+    "Survival",
+    "outcome_of",
+]
 
-KINDS: dict[str, type[Outcome]] = {kind.kind: kind for kind in (Classes,)}
+KINDS: dict[str, type[Outcome]] = {kind.kind: kind for kind in (Classes, Quantity, Survival)}
 
 
 def outcome_of(cohort: Cohort) -> Outcome:

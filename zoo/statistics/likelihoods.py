@@ -68,6 +68,11 @@ class PartialLikelihood(Likelihood):
         value = self.events_by_time @ np.log(at_risk) - self.events @ scores
         return float(value), expected - self.events
 
+    def baseline_hazard(self, scores: np.ndarray) -> np.ndarray:
+        """Breslow's cumulative hazard at each distinct time, for a score of zero."""
+        at_risk = sums_from_here_on(np.bincount(self.place, self.weights * np.exp(scores)))
+        return np.cumsum(ratio(self.events_by_time, at_risk, undefined=0))
+
     def working_response(self) -> tuple[np.ndarray, np.ndarray]:
         """A weighted mean of this target is a hazard ratio, observed over expected, less 1."""
         expected = self.events - self.residuals() * self.weights

@@ -16,12 +16,13 @@ import keras
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from oncozoo.datasets import Cohort, Images, InputError, Table, read_inputs
 from oncozoo.learning.inference import StreamedHead, TileSource, batch_slices, cells_per_row, joined
 from oncozoo.learning.inputs import present_arrays, table_arrays
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.outcomes import Outcome
+from oncozoo.outcomes import Outcome, Survival
 from oncozoo.preprocessing import drift
 from oncozoo.serving.saved_model import export
 from oncozoo.storage.manifest import MANIFEST, Input, Manifest, read_manifest, write_manifest
@@ -94,6 +95,38 @@ class Model:
         cohort = self.read(data)
         columns = self.outcome.columns(self._outputs(cohort)[self.outcome.output])
         return pd.DataFrame({"sample": cohort.samples, **columns})
+
+    def survival(self, data: Any, years: ArrayLike | None = None) -> pd.DataFrame:
+        """Predicts each sample's survival curve.
+
+        Args:
+            data: As for `predict`.
+            years: One or more times within the training patients' follow-up. By default they are
+                about twenty round ones.
+
+        Returns:
+            The chance to be free of the event. The index is `sample`, and the columns are `years`.
+
+        Raises:
+            InputError: The model does not predict survival, or a time is beyond its follow-up.
+
+        Example:
+            >>> import oncozoo
+            >>> cohort = oncozoo.datasets.load("gbsg")
+            >>> model = oncozoo.train("auto", cohort, trials=1, verbose=False)
+            >>> model.survival(cohort, [1, 5]).mean().round(1).tolist()
+            [0.9, 0.5]
+        """
+        if not isinstance(self.outcome, Survival):
+            raise InputError(
+                f"This model's outcome is {self.outcome.kind}, so it has no survival curves. "
+                "Use `predict`, or fit a model with --time."
+            )
+        times = np.atleast_1d(self.outcome.times if years is None else years)
+        cohort = self.read(data)
+        curves = self.outcome.survival(self._outputs(cohort)[self.outcome.output], times)
+        samples = pd.Index(cohort.samples, name="sample")
+        return pd.DataFrame(curves, samples, pd.Index(times, name="years"))
 
     def read(self, data: Any) -> Cohort:
         """The data with this model's modalities and columns, checked to be on its scale."""

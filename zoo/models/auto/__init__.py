@@ -9,9 +9,11 @@ ABOUT = About(
     images=ANY,
     method=(
         "Tables were imputed and standardised, and images described by a frozen EfficientNet-B0. "
-        "Ridge models were fitted to each modality and to all together, and a lasso, extremely "
-        "randomised trees and an ensemble of small networks to the best-ranked features. Their "
-        "out-of-fold log-odds were combined and calibrated by a logistic regression with "
-        "non-negative weights."
+        "Ridge models were fitted to each modality and to all together, and a sparser linear model "
+        "(a lasso for classes, otherwise an adaptive ridge), extremely randomised trees and an "
+        "ensemble of small networks to the best-ranked features. Their out-of-fold scores were "
+        "combined with non-negative weights, and calibrated, by the outcome's likelihood. For "
+        "survival and quantities, features were mapped to normal scores, clinical columns were "
+        "nearly unpenalised, and ridge models were averaged over their penalties."
     ),
 )

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 
-from oncozoo.entry import Entry, Inputs, make_head, pool
+from oncozoo.entry import Entry, make_head
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
-from oncozoo.models.auto import members
+from oncozoo.models.auto import members, single_score
+from oncozoo.models.auto.design import standardised
 from oncozoo.models.auto.network import Network
 from oncozoo.models.auto.stacking import expected_weights, stacking_weights
-from oncozoo.outcomes import Outcome
+from oncozoo.outcomes import Outcome, SingleScore
 from oncozoo.preprocessing.tabular import Features, join
 from oncozoo.vision.encoders import backbone_encoder
 
@@ -32,12 +33,17 @@ class Auto(Entry):
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         rows = job.refold("stacking", rows, INNER_FOLDS)
         outcome, y = rows.outcome, rows.targets
+        if isinstance(outcome, SingleScore):
+            return single_score.fit(rows, job, outcome)
         tables = [Features.learn(rows, m) for m in rows.modalities]
         x = np.hstack([table.transform(rows) for table in tables])
         null = outcome.null_scores(y)
 
         linear = members.linear(x, tables, rows, job)
-        others = {"trees": members.trees(x, rows, job), "networks": members.networks(x, rows, job)}
+        others = {
+            "trees": members.trees(x, rows, job),
+            "networks": members.networks(x, members.ranked(x, rows, per_row=0.5), rows, job),
+        }
         evidence = np.array(
             [member.evidence for member in linear.values()]
             + [outcome.unlink(member.held_out) - null for member in others.values()]
@@ -60,15 +66,6 @@ class Auto(Entry):
         stacked = outcome.stack_layer([weight[name] for name in used])([scores, *estimates])
         held_out = outcome.link(null + np.tensordot(weights, evidence, 1))
         return make_head(inputs, outcome.calibrated(held_out, y).outputs(stacked))
-
-
-def standardised(table: Features, inputs: Inputs, rows: Rows) -> keras.KerasTensor:
-    """What `table.transform` gives, inside the head. Of images it takes each bag's mean."""
-    m = table.modality
-    if m in rows.tables:
-        return table.keras(inputs)
-    scaled = table.keras({m: pool(inputs, m, inputs[m])})
-    return keras.layers.Multiply()([scaled, inputs[present_name(m)]])
 
 
 ENTRY = Auto

@@ -80,9 +80,8 @@ def ranked(x: np.ndarray, rows: Rows, per_row: float) -> list[np.ndarray]:
     return [rows.outcome.best_features(x[seen], y[seen], count) for seen, _ in rows.folds]
 
 
-def networks(x: np.ndarray, rows: Rows, job: Job) -> Member:
-    """A tuned network for each inner fold."""
-    best_columns = ranked(x, rows, per_row=0.5)
+def networks(x: np.ndarray, best_columns: list[np.ndarray], rows: Rows, job: Job) -> Member:
+    """A tuned network for each inner fold, on that fold's best columns."""
     views, y, folds = fold_views([x[:, best] for best in best_columns], rows.targets, rows.folds)
     weights = np.tile(rows.weights, len(folds))
     network = Network(views.shape[1:], rows.outcome, len(x), job.seed_for("search"))

@@ -21,7 +21,12 @@ def expected_weights(sees_one_modality: np.ndarray) -> np.ndarray:
 
 
 def stacking_weights(
-    outcome: Outcome, evidence: np.ndarray, null: np.ndarray, y: np.ndarray, expected: np.ndarray
+    outcome: Outcome,
+    evidence: np.ndarray,
+    null: np.ndarray,
+    y: np.ndarray,
+    expected: np.ndarray,
+    mix_penalty: float = MIX,
 ) -> np.ndarray:
     """Non-negative weights under which the scores `null + weights . evidence` best predict `y`.
 
@@ -33,8 +38,8 @@ def stacking_weights(
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         loss, slope = outcome.loss_and_gradient(null + np.tensordot(weights, evidence, 1), y)
         off_mix, off_total = weights - mix * weights.sum(), weights.sum() - expected.sum()
-        distance = 1 + (MIX * off_mix @ off_mix + TOTAL * off_total**2) / (2 * TAIL)
-        penalty_slope = (MIX * (off_mix - off_mix @ mix) + TOTAL * off_total) / distance
+        distance = 1 + (mix_penalty * off_mix @ off_mix + TOTAL * off_total**2) / (2 * TAIL)
+        penalty_slope = (mix_penalty * (off_mix - off_mix @ mix) + TOTAL * off_total) / distance
         return TAIL * np.log(distance) + loss, np.tensordot(evidence, slope, 2) + penalty_slope
 
     bounds = [(0, None)] * len(expected)
