@@ -64,7 +64,9 @@ def write_the_users_files():
             write(Path(folder, f"{name}.png"), tissue(seed=i, grain=4 + 4 * y[i]))
     masses = load_breast_cancer(as_frame=True)
     diagnosis = masses.target_names[masses.target]
-    masses.data.mul(1.05).assign(diagnosis=diagnosis)[::8].to_csv("my_patients.csv", index=False)
+    # New patients, each a blend of three with the same diagnosis.
+    blends = masses.data.groupby(diagnosis).rolling(3).mean().dropna().droplevel(1)
+    blends.rename_axis("diagnosis").reset_index()[::8].to_csv("my_patients.csv", index=False)
 
 
 def served(url, body):
