@@ -18,6 +18,12 @@ MODULES = [
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_examples_run(name, tmp_path, monkeypatch):
+    def refuse(source):
+        raise AssertionError(f"An example must run without a download, but needs {source}.")
+
+    monkeypatch.setattr(
+        importlib.import_module("oncozoo.datasets.catalog.fetch"), "_download", refuse
+    )
     monkeypatch.chdir(tmp_path)
     module = importlib.import_module(name.removesuffix(".__init__"))
     failed, attempted = doctest.testmod(module, optionflags=doctest.ELLIPSIS)

@@ -89,7 +89,7 @@ def test_check_prints_the_reading_without_tensorflow(home):
 
 @pytest.mark.parametrize("verb", ["check", "fit"])
 def test_too_little_memory_is_refused_before_the_work(verb, home, call, tmp_path, monkeypatch):
-    monkeypatch.setattr("oncozoo.datasets.limits.available_memory", lambda: 60 * 7 * 10)
+    monkeypatch.setattr("oncozoo.datasets.limits.available_memory", lambda: 2**29 + 60 * 7 * 10)
     words = arguments(home, tmp_path / "run")
     status, message = call(*(words if verb == "fit" else ["check", *words[2:6]]))
     assert status == 2 and "420 cells needs" in message and not (tmp_path / "run").exists()

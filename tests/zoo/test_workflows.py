@@ -1,7 +1,9 @@
 """`train` and `fit` with a user's own entry, and what they do to a folder."""
 
 import random
+import shutil
 from dataclasses import dataclass, replace
+from pathlib import Path
 from unittest import mock
 
 import bare
@@ -220,3 +222,17 @@ def test_fingerprints_know_old_patients_and_not_new_ones(kind, seed):
     if kind == "genes":  # one patient measured again, with noise of a third of the deviation
         x[207] = x[3] + rng.normal(size=900) * x.std(axis=0) / 3
         assert matched(x[200:]) == [7]
+
+
+@pytest.mark.slow
+def test_a_model_of_format_1_is_fine_tuned_on_bags_and_saved_in_format_2(tmp_path, monkeypatch):
+    monkeypatch.setattr("oncozoo.workflows.transfer.MOST_EPOCHS", 1)
+    shutil.unpack_archive(Path(__file__).parents[1] / "released" / "pins.zip", tmp_path)
+    rng, y = np.random.default_rng(0), np.arange(12) % 3
+    slides, films = (cohorts.pictures(y, rng, 1, tmp_path / name, 32) for name in "ab")
+    slides = Images(tuple(bag * (1 + i % 2) for i, bag in enumerate(slides.pictures)))
+    cohort = cohorts.of_arrays(y, ("low", "middle", "high"), histology=slides, mammogram=films)
+    start = tmp_path / "finished" / "twin_cnn"
+    run = oncozoo.fit("twin_cnn", cohort, tmp_path / "run", start=start, **QUICK)
+    np.testing.assert_allclose(run.model.predict(cohort).filter(like="p_").sum(axis=1), 1, 1e-5)
+    assert "could not be compared" in run.details["cohort"]["notes"][-1]

@@ -11,7 +11,8 @@ from oncozoo.serving.schema import served_name
 
 # What a fit adds to a process that has read its cohort, as `benchmarks/fit_memory.py` measures it.
 BYTES_PER_CELL = 36
-FIXED_BYTES = 2**30  # TensorFlow, the networks and the report
+TENSORFLOW_BYTES = 2**29  # if it is not loaded yet
+WORKING_BYTES = 2**29  # for threads, networks and the report, whatever the cohort
 
 
 def check_cohort(cohort: Cohort) -> None:
@@ -59,10 +60,12 @@ def check_memory(cohort: Cohort) -> None:
     """Images do not count: once they are large, their encodings are mapped from disk."""
     tables = [data for data in cohort.modalities.values() if isinstance(data, Table)]
     cells = sum(table.values.size + table.text.size for table in tables)
-    needed = BYTES_PER_CELL * cells + FIXED_BYTES * ("tensorflow" not in sys.modules)
+    needed = BYTES_PER_CELL * cells + WORKING_BYTES
+    if "tensorflow" not in sys.modules:
+        needed += TENSORFLOW_BYTES
     if needed > (free := limits.available_memory()):
         raise InputError(
-            f"A fit on {cells:,} cells needs about {needed / 2**30:.1f} GiB more memory, and "
-            f"{free / 2**30:.1f} GiB is free under this process's limits. Keep fewer features, "
+            f"A fit on {cells:,} cells needs about {needed / 2**30:.2f} GiB more memory, and "
+            f"{free / 2**30:.2f} GiB is free under this process's limits. Keep fewer features, "
             "such as the most variable ones, or raise the limit, or use a larger machine."
         )
