@@ -70,10 +70,8 @@ class CatalogBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
         return {"train": self._generate_examples()}
 
     def _generate_examples(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        cohort, arrays = (
-            self.cohort,
-            columns(self.cohort.modalities) | _outcome_columns(self.cohort),
-        )
+        cohort = self.cohort
+        arrays = columns(cohort.modalities) | _outcome_columns(cohort)
         for i, sample in enumerate(cohort.samples):
             example = {"sample": sample, "group": cohort.groups[i]}
             example |= {name: array[i] for name, array in arrays.items()}

@@ -14,6 +14,8 @@ _CONTRAST_CAP = 3.0
 _LEAST_DETAIL = 0.5
 # The cosine between the details of two copies. docs/images.md has the measurements behind it.
 _SAME_DETAIL = 0.88
+# Capped detail cannot tell simple drawings apart, so the grey levels must correlate this well too.
+_SAME_SHADING = 0.98
 # Signatures only choose the pairs to compare, so their bar is one that every copy passes.
 _SAME_SIGNATURE = 0.93
 _FREQUENCIES = slice(2, 10)  # 8 by 8 of the cosine transform; the lowest two hold little detail
@@ -70,6 +72,13 @@ def _details(thumbnails: list[np.ndarray]) -> np.ndarray:
     return details / lengths
 
 
+def _shading(thumbnails: list[np.ndarray]) -> np.ndarray:
+    """Each pixel less the image's mean, at unit length. None of the images may be flat."""
+    grey = np.array(thumbnails, np.float32)
+    grey -= grey.mean(axis=(1, 2), keepdims=True)
+    return grey / np.linalg.norm(grey, axis=(1, 2), keepdims=True)
+
+
 def _signatures(details: np.ndarray) -> np.ndarray:
     """Short unit vectors that no flip or quarter turn changes.
 
@@ -87,7 +96,7 @@ def _signatures(details: np.ndarray) -> np.ndarray:
 
 
 def _similar(thumbnails: list[np.ndarray]) -> Iterator[tuple[int, int]]:
-    """Pairs (i, j), with i < j, whose details agree in one of the eight orientations."""
+    """Pairs (i, j), with i < j, whose detail and shading agree in one of the eight orientations."""
     batches = (thumbnails[start : start + _BATCH] for start in range(0, len(thumbnails), _BATCH))
     signatures = np.concatenate([_signatures(_details(batch)) for batch in batches])
     step = max(1, _BLOCK_CELLS // len(signatures))
@@ -96,7 +105,14 @@ def _similar(thumbnails: list[np.ndarray]) -> Iterator[tuple[int, int]]:
         for row in np.flatnonzero(np.count_nonzero(close, axis=1) > 1):
             i = start + int(row)
             later = i + 1 + np.flatnonzero(close[row, row + 1 :])
-            details = _details([thumbnails[k] for k in (i, *later)])
-            turns = [np.rot90(side, k) for side in (details[0], details[0].T) for k in range(4)]
-            agreement = np.tensordot(details[1:], turns, ((1, 2), (1, 2))).max(axis=1)
-            yield from ((i, int(j)) for j in later[agreement >= _SAME_DETAIL])
+            compared = [thumbnails[k] for k in (i, *later)]
+            same = (_cosines(_details(compared)) >= _SAME_DETAIL) & (
+                _cosines(_shading(compared)) >= _SAME_SHADING
+            )
+            yield from ((i, int(j)) for j in later[same.any(axis=1)])
+
+
+def _cosines(images: np.ndarray) -> np.ndarray:
+    """Of each later image with the first in its eight orientations. All have unit length."""
+    turns = [np.rot90(side, k) for side in (images[0], images[0].T) for k in range(4)]
+    return np.tensordot(images[1:], turns, ((1, 2), (1, 2)))

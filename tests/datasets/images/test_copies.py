@@ -36,6 +36,11 @@ def test_a_frame_that_all_images_share_joins_nobody():
     assert len(copies(one_each(map(encoded, framed)))) == 0
 
 
+def test_simple_drawings_with_the_same_edges_join_nobody():
+    blocks = [noise(4, 4, seed=seed).repeat(8, 0).repeat(8, 1) for seed in range(300)]
+    assert len(copies(one_each(map(encoded, blocks)))) == 0
+
+
 def test_blank_images_and_bare_glass_join_nobody():
     blank = encoded(np.full((4, 4, 3), (250, 240, 245), np.uint8))
     shading = np.linspace(230, 245, 128).astype(np.uint8)
