@@ -25,7 +25,10 @@ def signature(folder):
 
     (meta,) = SavedModel.FromString(Path(folder, "saved_model.pb").read_bytes()).meta_graphs
     functions = meta.graph_def.library.function
-    for node in [*meta.graph_def.node, *(node for own in functions for node in own.node_def)]:
+    for node in [
+        *meta.graph_def.node,
+        *(node for function in functions for node in function.node_def),
+    ]:
         assert "PyFunc" not in node.op and "cudnn" not in node.op.lower(), node.op
         assert node.device in ("", "/device:CPU:0", "/device:CPU:*"), node.device  # any host's
         assert "_XlaMustCompile" not in node.attr or not node.attr["_XlaMustCompile"].b
@@ -66,7 +69,7 @@ def feed_of_rest(folder, body):
 
     def value(given, dtype):
         if isinstance(given, list):
-            return [value(own, dtype) for own in given]
+            return [value(item, dtype) for item in given]
         if dtype == FLOAT:
             assert type(given) in (int, float), given  # NaN is a number; null and "NaN" are not
             return given

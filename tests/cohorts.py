@@ -55,7 +55,7 @@ def pictures(y, rng, signal, folder, size=48):
 
 def lacking(data, absent):
     if isinstance(data, Images):
-        return Images(tuple(() if a else own for a, own in zip(absent, data.pictures, strict=True)))
+        return Images(tuple(() if a else bag for a, bag in zip(absent, data.pictures, strict=True)))
     values, text = data.values.copy(), data.text.copy()
     values[absent], text[absent] = np.nan, ""
     return replace(data, values=values, text=text)

@@ -24,12 +24,12 @@ def printed(shape, classes):
 
 
 def weights(model, kind):
-    return sum(own.count_params() for own in model.layers if isinstance(own, kind))
+    return sum(layer.count_params() for layer in model.layers if isinstance(layer, kind))
 
 
 def test_the_printed_image_branch_has_its_sizes():
     model = printed((224, 224, 3), 4)
-    maps = [own.output.shape[1:] for own in model.layers if isinstance(own, SPATIAL)]
+    maps = [layer.output.shape[1:] for layer in model.layers if isinstance(layer, SPATIAL)]
     sides = [112, 112, 105, 101, 48, 48, 44, 22, 22, 18, 18, 16, 13, 12, 10, 8, 7, 6]
     assert [side for side, _, _ in maps] == sides and maps[-1] == (6, 6, 4)
     assert (weights(model, keras.layers.Conv2D), model.count_params()) == (14_036, 56_460)
@@ -37,7 +37,7 @@ def test_the_printed_image_branch_has_its_sizes():
 
 
 def test_the_printed_lstm_has_its_size():
-    (lstm,) = [own for own in printed((405,), 4).layers if isinstance(own, keras.layers.RNN)]
+    (lstm,) = [layer for layer in printed((405,), 4).layers if isinstance(layer, keras.layers.RNN)]
     assert (lstm.input.shape[1:], lstm.count_params()) == ((90, 1), 5_772)
 
 
@@ -47,7 +47,10 @@ def test_every_candidate_builds(family):
     Topology.decode(hp, family, 224)
     corners = [np.zeros(len(hp.space)), np.full(len(hp.space), 0.999)]
     for i, point in enumerate([*corners, *rng.random((40, len(hp.space)))]):
-        hp.values = {own.name: own.prob_to_value(u) for own, u in zip(hp.space, point, strict=True)}
+        hp.values = {
+            parameter.name: parameter.prob_to_value(u)
+            for parameter, u in zip(hp.space, point, strict=True)
+        }
         side = given = (224, 5, 64, 1)[i % 4]
         topology = Topology.decode(hp, family, side)
         for slot in topology.layers:
@@ -86,7 +89,9 @@ def test_a_wide_table_does_not_drown_a_narrow_one():
     rng, y = np.random.default_rng(0), np.arange(60) % 2
     narrow = rng.normal(size=(60, 4)) + 4 * y[:, None]
     rows = Rows.of(cohorts.of_arrays(y, narrow=narrow, wide=rng.normal(size=(60, 9000))), {})
-    first = [Components.learn(rows, rows.tables, 1, own).scores[:, 0] for own in (True, False)]
+    first = [
+        Components.learn(rows, rows.tables, 1, balance).scores[:, 0] for balance in (True, False)
+    ]
     assert abs(np.corrcoef(first[0], y)[0, 1]) > 0.9 > abs(np.corrcoef(first[1], y)[0, 1])
 
 

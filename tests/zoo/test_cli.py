@@ -250,7 +250,7 @@ def test_compare_adds_random_search_and_admits_too_few_repeats(home, call, tmp_p
     status, out = call("compare", *words)
     assert status == 0 and "Too few repeats (2)" in out and "--repeats 7" in out
     results = json.loads((tmp_path / "comparison.json").read_text())
-    shapes = {name: np.shape(own) for name, own in results["histories"]["network"].items()}
+    shapes = {name: np.shape(scores) for name, scores in results["histories"]["network"].items()}
     assert shapes == {"alo": (2, 3), "gwo": (2, 3), "random": (2, 3)}
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 6
     assert "alo and random" in (tmp_path / "report.html").read_text()

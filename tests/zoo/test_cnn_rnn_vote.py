@@ -37,7 +37,9 @@ def test_a_gpu_brings_no_cudnn_op(cell, monkeypatch):
     backend = importlib.import_module("keras.src.backend.tensorflow.rnn")
     monkeypatch.setattr(backend, "_is_gpu_available", lambda: True)
     model = built(Classifier((6,), Classes.numbered(2), cell))
-    assert not any(isinstance(own, keras.layers.LSTM | keras.layers.GRU) for own in model.layers)
+    assert not any(
+        isinstance(layer, keras.layers.LSTM | keras.layers.GRU) for layer in model.layers
+    )
     traced = tf.function(model, autograph=False).get_concrete_function(tf.TensorSpec([None, 6]))
     assert b"Cudnn" not in traced.graph.as_graph_def().SerializeToString()
 
@@ -77,7 +79,7 @@ def test_noise_leaves_no_trace_in_the_stack_and_a_table_may_be_absent(tmp_path):
 
     alone = outputs(head, test.without("noise"))
     assert np.isnan(alone["noise CNN"]).all()
-    for own in (found, alone):
-        assert np.mean(own["probabilities"].argmax(axis=1) == test.truth) > 0.8
+    for answers in (found, alone):
+        assert np.mean(answers["probabilities"].argmax(axis=1) == test.truth) > 0.8
     unsure = outputs(head, test.without("marker"))["probabilities"]
     assert np.abs(unsure - 0.5).mean() < 0.2

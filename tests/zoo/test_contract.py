@@ -108,7 +108,7 @@ def test_predict_the_keras_file_and_the_saved_model_agree(case, tmp_path):
     feed = {}
     for m, data in cohort.modalities.items():
         if isinstance(data, Images):
-            tiles = [next(own[0].tiles()) if own else b"" for own in data.pictures]
+            tiles = [next(bag[0].tiles()) if bag else b"" for bag in data.pictures]
             feed[m] = np.array(tiles, object)
         else:
             feed |= table_arrays(m, data)

@@ -109,5 +109,5 @@ def test_drawing_in_parts_changes_no_interval(monkeypatch):
     whole = scores(y, p, groups)
     monkeypatch.setattr(resampling, "CHUNK", 7)
     assert sum(map(len, resampling.resamples(groups))) == 1 + resampling.RESAMPLES
-    for name, own in scores(y, p, groups).items():
-        assert own == pytest.approx(whole[name])
+    for name, interval in scores(y, p, groups).items():
+        assert interval == pytest.approx(whole[name])

@@ -45,7 +45,7 @@ def test_it_loads_and_knows_its_cohort(name, request):
 def test_a_backbone_that_is_fetched_by_name_is_inside_the_export(shared, tmp_path):
     cohort = oncozoo.datasets.load("glas").take(np.arange(3))
     model, pictures = oncozoo.load("idl_ccdc_glas"), cohort.modalities["histology"].pictures
-    feed = {"histology": np.array([next(own[0].tiles()) for own in pictures], object)}
+    feed = {"histology": np.array([next(bag[0].tiles()) for bag in pictures], object)}
     served = run_in_session(model.export(tmp_path), feed)["probabilities"]
     np.testing.assert_allclose(served, model.predict(cohort).filter(like="p_"), atol=1e-4)
 
@@ -54,5 +54,7 @@ def test_a_backbone_that_is_fetched_by_name_is_inside_the_export(shared, tmp_pat
 def test_a_rebuild_gives_the_cards_score(tmp_path):
     """Another processor rounds differently, so the score may move a little."""
     rebuild.rebuild("auto_wdbc", tmp_path)
-    old, new = (stored("auto_wdbc", "summary.json", own)["scores"] for own in (PRESETS, tmp_path))
+    old, new = (
+        stored("auto_wdbc", "summary.json", folder)["scores"] for folder in (PRESETS, tmp_path)
+    )
     assert new["auc"]["value"] == pytest.approx(old["auc"]["value"], abs=0.002)

@@ -57,7 +57,7 @@ class Page(HTMLParser):
         return " ".join(" ".join(self.parts[section]).split())
 
     def images(self):
-        return [own["src"] for tag, own in self.tags if tag == "img"]
+        return [attributes["src"] for tag, attributes in self.tags if tag == "img"]
 
 
 def chances(y, classes, rng, skill=1.5):
@@ -82,9 +82,11 @@ def arguments(cohort, model=None, stages=(), skill=1.5, command="oncozoo fit", n
         prediction, parts = chances(y, classes, rng, skill), {}
         for m, data in several.items():
             parts[m] = np.where(data.present[held, None], chances(y, classes, rng), np.nan)
-        chosen = {m: [own[0], own[1 + k]] for m, own in names.items()}
+        chosen = {m: [features[0], features[1 + k]] for m, features in names.items()}
         record = JobRecord(2, 3, list(stages), chosen, notes or {})
-        effects = {m: {f: 0.1 / (1 + i) for i, f in enumerate(own)} for m, own in names.items()}
+        effects = {
+            m: {f: 0.1 / (1 + i) for i, f in enumerate(features)} for m, features in names.items()
+        }
         without = {m: chances(y, classes, rng, 3 * skill * i) for i, m in enumerate(several)}
         linear = chances(y, classes, rng, 0)
         folds.append(FoldResult(held, prediction, parts, without, linear, effects, record))
@@ -131,8 +133,8 @@ def test_the_verdict_comes_first_and_the_command_last(given, page):
     assert list(page.parts)[1] == "verdict" and list(page.parts)[-1] == "methods"
     scores = metrics_json(given[4])
     assert page["verdict"].startswith(scores["verdict"])
-    for own in (scores, *scores["baselines"].values()):
-        assert "{value:.3f} ({low:.3f} to {high:.3f})".format(**own["auc"]) in page["verdict"]
+    for measured in (scores, *scores["baselines"].values()):
+        assert "{value:.3f} ({low:.3f} to {high:.3f})".format(**measured["auc"]) in page["verdict"]
     assert f"Model: AUC {scores['auc']['value']:.3f}" in page["curves"]
     assert f"To repeat this run oncozoo fit '{BOLD}'" in page["methods"]
     assert "120 samples from 60 patients" in page["cohort"]

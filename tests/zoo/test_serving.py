@@ -121,11 +121,11 @@ def prediction_log_class():
     file = descriptor_pb2.FileDescriptorProto(name="warm_up.proto", package="warm_up")
     file.dependency.append(TensorProto.DESCRIPTOR.file.name)
     for message, fields in messages.items():
-        own = file.message_type.add(name=message)
+        descriptor = file.message_type.add(name=message)
         for name, number, kind in fields:
             label = "LABEL_REPEATED" if name == "inputs" else "LABEL_OPTIONAL"
             typed = {"type": "TYPE_MESSAGE", "type_name": kind} if kind else {"type": "TYPE_STRING"}
-            own.field.add(name=name, number=number, label=label, **typed)
+            descriptor.field.add(name=name, number=number, label=label, **typed)
     added = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
     return message_factory.GetMessageClass(added.message_types_by_name["PredictionLog"])
 
@@ -135,7 +135,7 @@ def test_warm_up_requests_parse_run_and_hold_nobodys_data(version):
     for record in tf.data.TFRecordDataset(str(path)).as_numpy_iterator():
         request = prediction_log_class().FromString(record).predict_log.request
         assert request.model_spec.signature_name == "serving_default"
-        feed = {own.key: tf.make_ndarray(own.value) for own in request.inputs}
+        feed = {item.key: tf.make_ndarray(item.value) for item in request.inputs}
         assert (feed["rna"] == 1).all() and feed["clinical_text"].tolist() == [[b""]]
         assert bare.run_in_session(version, feed)["probabilities"].sum() == pytest.approx(1)
         images.append(feed["slides"][0][:2])

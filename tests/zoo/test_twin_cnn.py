@@ -85,9 +85,12 @@ def test_rivals_answer_in_the_cohort_s_classes(name):
 def test_cohorts_that_share_no_patient_are_scored_apart(tmp_path):
     y, film = np.r_[np.arange(20) % 2 + 1, np.arange(30) % 3], np.arange(50) >= 20
     images = cohorts.pictures(y, np.random.default_rng(0), 1, tmp_path / "images", size=16)
-    own = {"histology": cohorts.lacking(images, film), "mammogram": cohorts.lacking(images, ~film)}
+    modalities = {
+        "histology": cohorts.lacking(images, film),
+        "mammogram": cohorts.lacking(images, ~film),
+    }
     entry, job = models.entry("twin_cnn", **QUICK), Job(tmp_path, trials=2)
-    rows = stages.make_rows(entry, cohorts.of_arrays(y, fusion.FINDINGS, **own))
+    rows = stages.make_rows(entry, cohorts.of_arrays(y, fusion.FINDINGS, **modalities))
     found = outputs(entry.fit(rows, job), rows)
     assert np.isnan(found["fusion"]).all()
     for m, has in (("histology", ~film), ("mammogram", film)):
