@@ -34,10 +34,13 @@ ANNOTATION = (
 def keys(names: Iterable[str]) -> list[str]:
     """Names without their letter case and punctuation: "Overall Survival (Months)" is
     "overall_survival_months", and R's "X1007_s_at" is "1007_s_at"."""
-    text = pc.utf8_normalize(pa.array(list(names), pa.string()), "NFKC")
-    text = pc.replace_substring_regex(text, r"^X(\d)", r"\1")
+    return _keys(pa.array(list(names), pa.string())).to_pylist()
+
+
+def _keys(text: pa.Array) -> pa.Array:
+    text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), r"^X(\d)", r"\1")
     text = pc.replace_substring_regex(pc.utf8_lower(text), r"[\s._\-/:,;()\[\]|#'\x{2019}]+", "_")
-    return pc.utf8_trim(text, "_").to_pylist()
+    return pc.utf8_trim(text, "_")
 
 
 def key(name: str) -> str:
@@ -48,17 +51,16 @@ def id_keys(ids: Iterable[str]) -> list[str]:
     """IDs as `keys` gives them, with letters and digits set apart: "S001" and "s 001" are one."""
     # A column of whole numbers with a gap is saved as 7.0.
     text = pc.replace_substring_regex(pa.array(list(ids), pa.string()), r"^(\d+)\.0$", r"\1")
-    text = pa.array(keys(text.to_pylist()), pa.string())
-    text = pc.replace_substring_regex(text, r"(\pL)(\d)", r"\1_\2")
-    return pc.replace_substring_regex(text, r"(\d)(\pL)", r"\1_\2").to_pylist()
+    text = pc.replace_substring_regex(_keys(text), r"([a-z])(\d)", r"\1_\2")
+    return pc.replace_substring_regex(text, r"(\d)([a-z])", r"\1_\2").to_pylist()
 
 
 def phrases(names: Iterable[str]) -> list[str]:
     """Names as their words joined by "_": "TimeToRecurrence" has three, and the gene "OS9" one."""
     text = pa.array(list(names), pa.string())
-    for word_start in (r"(\p{Ll})(\p{Lu})", r"(\p{Lu}|\d)(\p{Lu}\p{Ll}{2})"):
+    for word_start in (r"([a-z])([A-Z])", r"([A-Z\d])([A-Z][a-z]{2})"):
         text = pc.replace_substring_regex(text, word_start, r"\1_\2")
-    text = pc.replace_substring_regex(pc.utf8_lower(text), r"[^\pL\pN]+", "_")
+    text = pc.replace_substring_regex(pc.utf8_lower(text), r"[[:punct:][:space:]]+", "_")
     return pc.utf8_trim(text, "_").to_pylist()
 
 

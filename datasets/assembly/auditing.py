@@ -95,14 +95,18 @@ def _code_columns(part: Part, requests: Requests) -> Iterator[tuple[str, np.ndar
     stated = sheet.grid.stated
     columns = sorted(sheet.aside) if stated.clinical is False else sheet.code_columns
     titles = [sheet.titles[j] for j in columns]
-    outcomes = {titles[i] for i in vocabulary.outcomes(titles, np.zeros(len(titles), bool))}
+    outcomes = {
+        titles[i] for i in vocabulary.outcomes(names.phrases(titles), np.zeros(len(titles), bool))
+    }
     skipped = {*requests.used, *stated.outcomes, *stated.bookkeeping, *outcomes}
     name_columns = {c.title for c in part.id_columns if c.is_titled and c.is_distinct}
     for j, title in zip(columns, titles, strict=True):
         if title in skipped:
             continue
         values = sheet.text(j)
-        if title in (*stated.other_names, *name_columns) and (values != part.ids.samples).any():
+        if np.array_equal(values, part.ids.samples):
+            continue
+        if title in (*stated.other_names, *name_columns):
             yield title, values, True
         numbers = sheet.numbers(j)
         if sheet.word_counts[j] or not ((numbers % 1 > 0) | (numbers < 0)).any():

@@ -46,6 +46,7 @@ class Screening:
         self.reasons[self.positions(requests.drop)] = "by --drop"
         self.reasons[self.positions(requests.used)] = _UNLISTED
         self.is_text = np.zeros(len(sheet.titles), bool)
+        self.namesakes = vocabulary.namesakes(sheet.phrases, self.label) if sheet.headed else []
         self.warnings: list[str] = []
         self.leave(sheet.aside, _UNLISTED)
         if sheet.headed:
@@ -76,17 +77,17 @@ class Screening:
         if stated.clinical is not False:  # a matrix of genes has no other columns
             self.leave(np.flatnonzero(names.matches(sheet.keys, names.IDENTIFIER)), IDENTIFIERS)
             self.leave(self._named_outcomes(), OUTCOMES)
-            self.leave(np.flatnonzero(vocabulary.bookkeeping(sheet.titles)), "bookkeeping")
+            self.leave(np.flatnonzero(vocabulary.bookkeeping(sheet.phrases)), "bookkeeping")
         self.reasons[is_empty & (self.reasons == "")] = "empty"
         if "stage" in names.words(self.label):
             is_tnm = names.matches(sheet.keys, "[tnm]") & ({"t", "n", "m"} <= set(sheet.keys))
-            self.leave(np.flatnonzero(vocabulary.staging(sheet.titles) | is_tnm), RESTATING)
+            self.leave(np.flatnonzero(vocabulary.staging(sheet.phrases) | is_tnm), RESTATING)
 
     def _named_outcomes(self) -> list[int]:
         """Outcome words apply to clinical columns, and not to a table's molecular scores."""
         sheet = self.sheet
         is_molecular = self._is_mostly_scores() and not sheet.grid.stated.clinical
-        return vocabulary.outcomes(sheet.titles, sheet.has_fractions & is_molecular)
+        return vocabulary.outcomes(sheet.phrases, sheet.has_fractions & is_molecular)
 
     def _is_mostly_scores(self) -> bool:
         scores = self.sheet.has_fractions[self.reasons == ""]
@@ -121,7 +122,7 @@ class Screening:
         for j in label_copies.constant_in_classes(sheet, rows, targets.labels, columns):
             self._leave_if_restating(j, label_copies.numbers_restate, sheet.numbers(j)[rows])
         # A gene such as ESR1 may well split ESR1_status: then the label was cut from it.
-        for j in vocabulary.namesakes(sheet.titles, self.label) if sheet.headed else ():
+        for j in self.namesakes:
             if label_copies.classes_are_ranges(sheet.numbers(j)[rows], targets.labels):
                 self.leave([j], RESTATING)
         if targets.time is not None:
@@ -141,7 +142,7 @@ class Screening:
         title, labels = self.sheet.titles[column], self.targets.labels
         if not restates(values, labels, label_copies.NEARLY):
             return
-        is_gene = vocabulary.names_gene(title) and not vocabulary.namesakes([title], self.label)
+        is_gene = vocabulary.names_gene(title) and column not in self.namesakes
         if is_gene and self.sheet.headed and not restates(values, labels, 1):
             self.warnings.append(
                 f"kept {title}, which agrees with the label for nearly every sample. If the label "

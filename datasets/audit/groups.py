@@ -44,6 +44,8 @@ class Groups:
     def sharing(self, values: np.ndarray) -> Self:
         """With the samples that have an equal value joined, and named after it. "" joins none."""
         filled = np.flatnonzero(values != "")
+        if not len(filled):
+            return self
         codes = pd.factorize(strings(names.id_keys(values[filled])))[0]
         firsts = filled[np.unique(codes, return_index=True)[1]]
         joined = self.joined(np.column_stack([filled, firsts[codes]]))

@@ -1,5 +1,6 @@
 """Find samples whose profiles are identical, or as alike as replicates are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +21,9 @@ WIDE_RATIO, NARROW_RATIO, DISCRETE_RATIO = 0.38, 0.25, 0.1
 # sample that is as near to its nearest then counts too, with a margin that falls with the columns.
 COMMON_SHARE, FEWEST_CLEAR, NOISE_MARGIN = 0.05, 16, 2.0
 CHANCE = 1e-3  # the most that may be expected of a row's twins by chance
-_BLOCK_CELLS = 2**23
+# A larger cohort is first screened on a quarter of the columns, with a margin for their noise.
+SCREENED_ROWS, LEAST_SCREENED_CORRELATION = 1000, 0.5
+_BLOCK_CELLS = 2**21  # of correlations at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +37,22 @@ class Profiles:
     def columns(self) -> np.ndarray:
         width = self.table.values.shape[1]
         spread = np.unique(np.linspace(0, width - 1, min(width, 2 * COMPARED_COLUMNS)).astype(int))
-        values = self.table.values[:, spread]
+        values = self.table.values.take(spread, axis=1)
         varying = spread[np.fmax.reduce(values) > np.fmin.reduce(values)]
         return varying[:: -(-len(varying) // COMPARED_COLUMNS) or 1]
 
     @cached_property
     def values(self) -> np.ndarray:
-        return self.table.values[np.ix_(self.samples, self.columns)]
+        return self.table.values.take(self.columns, axis=1)[self.samples]
 
     @cached_property
     def standardised(self) -> np.ndarray:
         """Each column with mean 0 and deviation 1, and 0 for a missing value."""
-        values = self.values.astype(np.float64)
-        scores = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)
-        return np.nan_to_num(scores).astype(np.float32)
+        is_filled = ~np.isnan(self.values)
+        counts = is_filled.sum(axis=0)
+        means = self.values.sum(axis=0, dtype=np.float64, where=is_filled) / counts
+        centred = np.where(is_filled, self.values - means, 0)
+        return (centred / np.sqrt(np.einsum("ij,ij->j", centred, centred) / counts)).astype("f4")
 
     @cached_property
     def is_measurement(self) -> np.ndarray:
@@ -106,7 +111,7 @@ def _identical(profiles: Profiles) -> np.ndarray:
     table, values = profiles.table, profiles.values
     firsts: dict[tuple[object, ...], int] = {}
     pairs = []
-    for row, sample in enumerate(profiles.samples):
+    for row, sample in enumerate(profiles.samples.tolist()):
         first = firsts.setdefault((values[row].tobytes(), *table.text[sample]), row)
         earlier = table.values[profiles.samples[first]]
         if first != row and np.array_equal(table.values[sample], earlier, equal_nan=True):
@@ -136,17 +141,27 @@ def _near(standardised: np.ndarray, ratio: float) -> np.ndarray:
 
 def _nearest(standardised: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows that have a close neighbour, their nearest rows in order, and the correlations."""
-    unit = standardised / np.maximum(np.linalg.norm(standardised, axis=1, keepdims=True), 1e-12)
-    step = max(1, _BLOCK_CELLS // len(unit))
-    rows, neighbours, correlations = [], [], []
-    for start in range(0, len(unit), step):
-        block = unit[start : start + step] @ unit.T
-        np.fill_diagonal(block[:, start:], -1)
-        close = np.flatnonzero(block.max(axis=1) >= LEAST_CORRELATION)
-        block = block[close]
+    rows = np.arange(len(standardised))
+    if len(rows) > SCREENED_ROWS and standardised.shape[1] > COMPARED_COLUMNS / 2:
+        closest = [block.max(axis=1) for _, block in _correlations(standardised[:, ::4], rows)]
+        rows = rows[np.concatenate(closest) >= LEAST_SCREENED_CORRELATION]
+    parts = [(rows[:0], np.empty((0, count), int), np.empty((0, count), np.float32))]
+    for block_rows, block in _correlations(standardised, rows):
+        is_close = block.max(axis=1) >= LEAST_CORRELATION
+        block = block[is_close]
         top = np.argpartition(block, -count, axis=1)[:, -count:]
         top = np.take_along_axis(top, np.argsort(-np.take_along_axis(block, top, 1), axis=1), 1)
-        rows.append(start + close)
-        neighbours.append(top)
-        correlations.append(np.take_along_axis(block, top, 1))
-    return np.concatenate(rows), np.concatenate(neighbours), np.concatenate(correlations)
+        parts.append((block_rows[is_close], top, np.take_along_axis(block, top, 1)))
+    rows, neighbours, correlations = map(np.concatenate, zip(*parts, strict=True))
+    return rows, neighbours, correlations
+
+
+def _correlations(values: np.ndarray, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Block by block, these rows and their correlations with all rows; -1 with themselves."""
+    unit = values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-12)
+    step = max(1, _BLOCK_CELLS // len(unit))
+    for start in range(0, len(rows), step):
+        block_rows = rows[start : start + step]
+        block = unit[block_rows] @ unit.T
+        block[np.arange(len(block_rows)), block_rows] = -1
+        yield block_rows, block

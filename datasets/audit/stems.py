@@ -33,10 +33,13 @@ def patient_stems(
 
     def cut(stem_of: Callable[[str], str]) -> tuple[np.ndarray, np.ndarray] | None:
         stems = strings([stem_of(name) or name for name in names])
-        codes = pd.factorize(strings([stem.casefold() for stem in stems]), sort=True)[0]
+        folded = [stem.casefold() for stem in stems]
+        if not 3 <= len(set(folded)) < len(folded):
+            return None
+        codes = pd.factorize(strings(folded), sort=True)[0]
         is_new = not any(np.array_equal(codes, other) for other in seen)
         seen.append(codes)
-        return (stems, codes) if is_new and 2 <= codes.max(initial=0) < len(codes) - 1 else None
+        return (stems, codes) if is_new else None
 
     def spread(stems: np.ndarray) -> np.ndarray:
         values = strings([""] * len(sample_names))
@@ -45,12 +48,13 @@ def patient_stems(
 
     if cutting := cut(lambda name: ((match := _NUMBERED_PATIENT.search(name)) and match[0]) or ""):
         yield spread(cutting[0])
-    starts = [*(_first_fields(count) for count in range(1, MOST_FIELDS)), _all_but_last, _unglued]
+    fields = min(MOST_FIELDS, max((len(_FIELD.findall(name)) for name in names), default=0))
+    starts = [*map(_first_fields, range(1, fields)), *[_all_but_last] * (fields > 2), _unglued]
     for cutting in filter(None, map(cut, starts)):
         if _starts_are_patients(names, *cutting, named, resemblance, are_images):
             yield spread(cutting[0])
     # Tumour_7 and Normal_7 may be one patient or two, so only the data can join them.
-    middles = [_without_prefix, *(_field(position) for position in range(1, MOST_FIELDS))]
+    middles = [_without_prefix, *map(_field, range(1, fields))]
     for stems, codes in filter(None, map(cut, middles)):
         if len(set(codes)) >= FEWEST_LARGE_GROUPS and resemblance.is_shown_by(named, codes):
             yield spread(stems)

@@ -80,6 +80,8 @@ def same_sample(query: Ids, target: Ids) -> np.ndarray:
     Letter case and punctuation may differ, unless they are all that tells two IDs apart.
     """
     exact = {sample: i for i, sample in reversed(list(enumerate(target.samples)))}
+    if all(sample in exact for sample in query.samples):
+        return np.array([exact[sample] for sample in query.samples], int)
     spellings: dict[str, set[str]] = defaultdict(set)
     for sample, key in zip(target.samples, target.sample_keys, strict=True):
         spellings[key].add(sample)
@@ -100,6 +102,8 @@ def candidates(query: Ids, target: Ids) -> list[list[int]]:
     pairs through its patient, and two named samples do only if the sources share no sample ID.
     """
     same = same_sample(query, target)
+    if (same >= 0).all():
+        return same[:, None].tolist()
     specimens: dict[str, list[int]] = defaultdict(list)
     patients: dict[str, list[int]] = defaultdict(list)
     for j in np.argsort(target.samples, kind="stable"):

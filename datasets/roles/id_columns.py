@@ -78,9 +78,11 @@ def are_record_numbers(sheet: Sheet, values: np.ndarray) -> bool:
     if (~sheet.has_fractions).sum() > EDGE * 2 or len(values) < FEWEST_RECORDS:
         return False
     lengths = set(map(len, values))
-    if len(lengths) > 1 or lengths.pop() < RECORD_DIGITS or whole_numbers(values) is None:
+    numbers = whole_numbers(values)
+    if len(lengths) > 1 or lengths.pop() < RECORD_DIGITS or numbers is None:
         return False
-    return all(map(str.isdigit, values)) and len(set(values)) == len(values)
+    # Large measurements are rounded, as counts of platelets are.
+    return bool(np.gcd.reduce(numbers) < 10 and len(set(numbers)) == len(numbers))
 
 
 def id_columns(

@@ -98,7 +98,7 @@ def _by_known_names(
     # Saved row numbers would match any samples that are called 1, 2, 3.
     leading = range(_has_row_numbers(grid), min(_LEADING_COLUMNS, grid.cells.numbers.shape[1]))
     down = max((known_share(grid.cells.verbatim(j)[:_NAMES_READ]) for j in leading), default=0)
-    return _stronger(down, known_share((grid.header or [])[1:]))
+    return _stronger(down, known_share((grid.header or [])[1:_NAMES_READ]))
 
 
 def _has_row_numbers(grid: Grid) -> bool:

@@ -40,6 +40,10 @@ class Sheet:
         return names.keys(self.titles)
 
     @cached_property
+    def phrases(self) -> list[str]:
+        return names.phrases(self.titles)
+
+    @cached_property
     def word_counts(self) -> np.ndarray:
         return self.cells.word_counts(self.rows)[self.columns]
 
@@ -69,7 +73,7 @@ class Sheet:
 
     def drop_first_column(self, titles: list[str]) -> None:
         self.columns, self.titles = self.columns[1:], titles
-        for cached in ("keys", "word_counts", "has_fractions", "code_columns"):
+        for cached in ("keys", "phrases", "word_counts", "has_fractions", "code_columns"):
             vars(self).pop(cached, None)
 
     def find(self, title: str) -> int | None:

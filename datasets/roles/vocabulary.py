@@ -7,7 +7,7 @@ import numpy as np
 
 from oncozoo.datasets import names
 
-# Titles are matched as `names.phrases` gives them.
+# Titles are matched as phrases, which `names.phrases` makes of them.
 _ENDPOINT = "os|dss|dfs|dfi|pfs|pfi|rfs|rfi|dmfs|dmfi|drfs|lrfs|idfs|bcss|css|mfs|ttp|ttd|dod|fu"
 _ENDPOINT_OR_GENE = "efs|ttr|ttf|bcr"
 _UNIT = "months?|mos?|mths?|days?|years?|yrs?|weeks?|wks?"
@@ -63,13 +63,12 @@ def _joined(title: str) -> str:
     return names.phrases([title])[0]
 
 
-def outcomes(titles: Sequence[str], is_score: np.ndarray) -> list[int]:
+def outcomes(phrases: Sequence[str], is_score: np.ndarray) -> list[int]:
     """The positions of titles that name something learned after the sample was taken.
 
     `is_score` marks columns that stand among molecular measurements like themselves. There, EFS is
     a gene and REACTOME_PROGRAMMED_CELL_DEATH a set of genes.
     """
-    phrases = names.phrases(titles)
     chosen = []
     for j in np.flatnonzero(names.matches(phrases, _OUTCOME)).tolist():
         words = phrases[j].split("_")
@@ -81,26 +80,26 @@ def outcomes(titles: Sequence[str], is_score: np.ndarray) -> list[int]:
     # Beside EFS_time, EFS is its status. So it is in a small table that has other outcomes.
     timed = {phrases[j].partition("_")[0] for j in chosen}
     endpoints = np.flatnonzero(names.matches(phrases, _ENDPOINT_OR_GENE)).tolist()
-    is_clinical = bool(chosen) and len(titles) < _FEWEST_GENES
+    is_clinical = bool(chosen) and len(phrases) < _FEWEST_GENES
     return chosen + [
         j for j in endpoints if phrases[j] in timed or (is_clinical and not is_score[j])
     ]
 
 
-def bookkeeping(titles: Sequence[str]) -> np.ndarray:
-    return names.matches(names.phrases(titles), _BOOKKEEPING)
+def bookkeeping(phrases: Sequence[str]) -> np.ndarray:
+    return names.matches(phrases, _BOOKKEEPING)
 
 
-def staging(titles: Sequence[str]) -> np.ndarray:
-    return names.matches(names.phrases(titles), _STAGING)
+def staging(phrases: Sequence[str]) -> np.ndarray:
+    return names.matches(phrases, _STAGING)
 
 
-def namesakes(titles: Sequence[str], label: str) -> list[int]:
+def namesakes(phrases: Sequence[str], label: str) -> list[int]:
     """The positions of titles that share a word with the label's."""
     if not (words := [re.escape(word) for word in names.words(label) if word not in _FILLER]):
         return []
     pattern = rf"(.*_)?({'|'.join(words)})(_.*)?"
-    return np.flatnonzero(names.matches(names.phrases(titles), pattern)).tolist()
+    return np.flatnonzero(names.matches(phrases, pattern)).tolist()
 
 
 def names_patient(title: str) -> bool:

@@ -151,3 +151,22 @@ def test_a_headerless_file_must_have_the_training_width(tmp_path):
     for features in (("f0", "f1"), ("a", "b", "c")):
         with pytest.raises(InputError, match="3 columns and no header"):
             read_inputs(tmp_path / "x.txt", {"table": (features, ())})
+
+
+def test_free_memory_counts_the_control_groups_limit(tmp_path, monkeypatch):
+    job = tmp_path / "cluster" / "job"
+    job.mkdir(parents=True)
+    for folder, limit in ((job, "max"), (job.parent, "1000")):
+        (folder / "memory.max").write_text(limit)
+        (folder / "memory.stat").write_text("anon 300\nfile 600\n")
+    (tmp_path / "memberships").write_text("0::/cluster/job\n")
+    monkeypatch.setattr(limits, "MEMBERSHIPS", tmp_path / "memberships")
+    monkeypatch.setattr(limits, "CONTROL_GROUPS", tmp_path)
+    assert limits.available_memory() == 700
+
+
+def test_a_gene_that_a_list_of_mutations_lacks_is_not_mutated(tmp_path):
+    rows = ["Hugo_Symbol Tumor_Sample_Barcode Variant_Classification", "TP53 a Nonsense_Mutation"]
+    (tmp_path / "m.maf").write_text("\n".join(rows).replace(" ", "\t"))
+    cohort = read_inputs(tmp_path / "m.maf", {"table": (("KRAS", "TP53"), ())})
+    assert cohort.modalities["table"].values.tolist() == [[0, 1]]
