@@ -182,9 +182,10 @@ class Screening:
     def _clinical_columns(self) -> np.ndarray:
         """All features of a clinical or narrow table; of a wide one, those unlike its genes."""
         kept, clinical = np.flatnonzero(self.reasons == ""), self.sheet.grid.stated.clinical
-        if clinical is False:
+        if clinical is False or not len(kept):
             return np.intersect1d(kept, self.forced).astype(int)
-        if clinical or len(kept) <= MOST_LISTED:
+        are_genes = np.mean([vocabulary.names_gene(self.sheet.titles[j]) for j in kept[:50]]) > 0.9
+        if clinical or (len(kept) <= MOST_LISTED and not are_genes):
             return kept
         is_whole = ~self.sheet.has_fractions[kept] & self._is_mostly_scores()
         return kept[self.is_text[kept] | (is_whole & (is_whole.sum() <= MOST_LISTED))]

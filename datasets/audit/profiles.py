@@ -13,6 +13,7 @@ COMPARED_COLUMNS = 512  # spread over the table; they fix a correlation to about
 FEWEST_COLUMNS = 12  # with fewer, different patients are often as close as replicates
 MANY_COLUMNS = 60  # with as many measurements, they almost never are
 LEAST_CORRELATION = 0.65  # of replicates, over standardised columns
+LEAST_RAW_CORRELATION = 0.3  # the same, with the columns' means left in
 MOST_REPLICATES = 24  # of one sample; a larger cluster is a kind of tumour, not a patient
 # Replicates are nearer to each other than to the next sample by these ratios of distance. They
 # were set on the public cohorts of the tests, where different patients stay above 0.4.
@@ -103,8 +104,20 @@ def replicates(profiles: Profiles) -> np.ndarray:
     if width >= max(FEWEST_COLUMNS, 2 * len(profiles.table.text_features)):  # not a clinical table
         ratio = WIDE_RATIO if measurements >= MANY_COLUMNS else NARROW_RATIO
         ratio = ratio if measurements >= width / 2 else DISCRETE_RATIO
-        pairs = np.concatenate([pairs, _near(profiles.standardised, ratio)])
+        near = _near(profiles.standardised, ratio)
+        pairs = np.concatenate([pairs, near[_rise_together(profiles.values, near)]])
     return profiles.samples[pairs[profiles.is_rare[pairs].any(axis=1)] if len(pairs) else pairs]
+
+
+def _rise_together(values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Which pairs also correlate with the columns' means left in, as two flat genomes do not."""
+    if not len(pairs):
+        return np.empty(0, bool)
+    deviations = np.nanstd(values, axis=0, dtype=float)
+    first, second = (values[rows] / deviations for rows in pairs.T)
+    first, second = (np.nan_to_num(x - np.nanmean(x, 1, keepdims=True)) for x in (first, second))
+    spread = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return (first * second).sum(axis=1) > LEAST_RAW_CORRELATION * spread
 
 
 def _identical(profiles: Profiles) -> np.ndarray:
