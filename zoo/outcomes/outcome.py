@@ -12,7 +12,7 @@ An outcome loads without TensorFlow, so the methods that need it import it thems
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -183,6 +183,15 @@ class Outcome(ABC):
         """A head's outputs: its prediction, and those of any parts that are scored beside it."""
         estimates = {self.output: estimate, **(parts or {})}
         return {name: self.finish(tensor) for name, tensor in estimates.items()}
+
+    def adapted_head(
+        self, head: "keras.Model", predict: Callable[[], np.ndarray], targets: np.ndarray
+    ) -> "keras.Model":
+        """Another cohort's head, with outputs in this outcome's terms, to fine-tune.
+
+        `predict` gives that head's predictions for the rows that have these targets.
+        """
+        return head
 
     @abstractmethod
     def prediction_loss(self, truth: "tf.Tensor", prediction: "tf.Tensor") -> "tf.Tensor":

@@ -1,7 +1,7 @@
 """What survival and quantities share: models give one score a row, and a likelihood judges it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -134,6 +134,21 @@ class SingleScore(Outcome):
         for layer in self.finishing_layers():
             estimate = layer(estimate)
         return np.asarray(estimate) if is_array else estimate
+
+    def adapted_head(
+        self, head: "keras.Model", predict: Callable[[], np.ndarray], targets: np.ndarray
+    ) -> "keras.Model":
+        """Keeps the head's score, and calibrates it anew: it has seen none of these rows."""
+        import keras
+
+        from oncozoo.layers.tables import Columns
+
+        line = self.uncalibrated_line()
+        first = Columns.holding({"columns": np.zeros(1, int)})
+        to_score = keras.layers.Rescaling(1 / line.slope, -line.offsets[0] / line.slope)
+        outcome = self.calibrated(np.asarray(to_score(first(predict()))), targets)
+        outputs = {name: outcome.finish(to_score(first(x))) for name, x in head.output.items()}
+        return keras.Model(head.input, outputs)
 
     def explained(self, prediction: "tf.Tensor") -> "tf.Tensor":
         return prediction[:, 0]

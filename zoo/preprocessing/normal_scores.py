@@ -12,7 +12,7 @@ MOST_KNOTS = 8  # each costs a pass over the table
 NARROWEST = 1e-3  # standard deviations; two knots that are closer stand for one tied value
 
 
-def normal_scores(z: np.ndarray, groups: np.ndarray) -> keras.Layer:
+def normal_scores(z: np.ndarray, groups: np.ndarray, folded: bool = False) -> keras.Layer:
     """Learns a map from each column to roughly the normal quantile of its rank.
 
     A column's sorted values are cut into equal parts, and each part's mean is a knot. So no knot
@@ -21,6 +21,7 @@ def normal_scores(z: np.ndarray, groups: np.ndarray) -> keras.Layer:
     Args:
         z: The training rows' z-scores, with NaN for gaps.
         groups: Each row's patient.
+        folded: Whether to give the score's distance from zero, with which a linear model can bend.
 
     Returns:
         A layer under which each training column has mean 0 and deviation 1, or is constant.
@@ -42,6 +43,8 @@ def normal_scores(z: np.ndarray, groups: np.ndarray) -> keras.Layer:
         levels = special.ndtri((np.arange(count) + 0.5) / count)
         parts = np.array_split(np.sort(filled, axis=0), count)
         knots = np.array([part.mean(axis=0) for part in parts])
+    if folded:
+        levels = np.abs(levels)
     widths = np.diff(knots, axis=0)
     slopes = (widths > NARROWEST) * np.diff(levels)[:, None] / np.maximum(widths, NARROWEST)
     state = {"knots": knots, "slopes": slopes, "start": np.zeros(z.shape[1])}

@@ -122,7 +122,7 @@ class Model:
                 f"This model's outcome is {self.outcome.kind}, so it has no survival curves. "
                 "Use `predict`, or fit a model with --time."
             )
-        times = np.atleast_1d(self.outcome.times if years is None else years)
+        times = np.ravel(self.outcome.times if years is None else years)
         cohort = self.read(data)
         curves = self.outcome.survival(self._outputs(cohort)[self.outcome.output], times)
         samples = pd.Index(cohort.samples, name="sample")

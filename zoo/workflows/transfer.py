@@ -34,7 +34,10 @@ class FineTune(Entry):
         return encoders[modality]
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
-        head, outcome = load(self.source).head, rows.outcome
+        stored, outcome = load(self.source).head, rows.outcome
+        head = outcome.adapted_head(
+            stored, lambda: outputs(stored, rows)[outcome.output], rows.targets
+        )
         if not head.trainable_variables:
             raise InputError(f"{self.source} has no weights to fine-tune. Leave out --start.")
         optimizer = keras.optimizers.Adam(RATE)

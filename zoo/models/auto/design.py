@@ -15,6 +15,8 @@ from oncozoo.preprocessing.clinical import clinical_columns
 from oncozoo.preprocessing.normal_scores import normal_scores
 from oncozoo.preprocessing.tabular import Features, join
 
+BEND_SCALE = 0.6  # the deviation of a normal score's distance from zero
+
 
 @dataclass(frozen=True)
 class Block:
@@ -38,21 +40,31 @@ def standardised(
 
 
 def blocks_of(rows: Rows, modality: str) -> list[Block]:
-    """All features as normal scores, clinical ones as z-scores too, and who has the modality."""
+    """All features as normal scores, and who has the modality.
+
+    A clinical column also comes as a z-score, which keeps its extremes, and as a bend: the young
+    and the old may both do badly.
+    """
     features, present = Features.learn(rows, modality), rows.present(modality)
     z, is_clinical = features.transform(rows, fill=None), clinical_columns(features, rows)
     z[~present] = np.nan
-    layer = normal_scores(z[present], rows.groups[present])
-
-    def mapped(inputs: Inputs) -> keras.KerasTensor:
-        scores = layer(standardised(features, inputs, rows, fill=None))
-        return keras.layers.Multiply()([scores, inputs[present_name(modality)]])
-
     block = partial(Block, modality)
-    blocks = [block(np.asarray(layer(z)), is_clinical, mapped)]
+
+    def scores(kept: np.ndarray, folded: bool = False) -> Block:
+        layer = normal_scores(z[np.ix_(present, kept)], rows.groups[present], folded)
+        scale = keras.layers.Rescaling(BEND_SCALE if folded else 1.0)
+
+        def build(inputs: Inputs) -> keras.KerasTensor:
+            mapped = layer(standardised(features.take(kept), inputs, rows, fill=None))
+            return keras.layers.Multiply()([mapped, scale(inputs[present_name(modality)])])
+
+        return block(np.asarray(scale(layer(z[:, kept]))), is_clinical[kept], build)
+
+    blocks = [scores(np.ones(len(is_clinical), bool))]
     if is_clinical.any():
         clinical = np.nan_to_num(z[:, is_clinical])
         blocks.append(block(clinical, is_clinical[is_clinical], features.take(is_clinical).keras))
+        blocks.append(scores(is_clinical, folded=True))
     if not present.all():
         centred = keras.layers.Rescaling(1.0, -float(present.mean()))
         flag = np.asarray(centred(present[:, None].astype(np.float32)))

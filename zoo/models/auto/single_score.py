@@ -23,12 +23,15 @@ from oncozoo.statistics.ridge import RidgePath
 # The weights that stacking starts from. The separate ridge models each add their own part of the
 # score, where any other member stands for the whole.
 SEPARATE, JOINT, ADAPTIVE, TREES, NETWORKS = 0.3, 0.2, 0.2, 0.25, 0.05
+TREES_ON_CLINICAL = 0.5  # where all columns are clinical, trees are as good as the ridge model
 # Events are few, and members are much alike, so the mix is held far more firmly than for classes.
 MIX_PENALTY = 40.0
 
 BEST_FEATURES = 200  # of the assays, that trees and networks see beside the clinical columns
 CLINICAL_SHARE = 1 / 3  # clinical columns are repeated up to this share of those features
-TREES_PER_FOLD, LEAF_ROWS, LEAVES, SPLIT_SHARE = 30, 5, 256, 0.25
+TREES_PER_FOLD = 30  # the head averages the forests of all inner folds
+LEAF_ROWS = 5  # with fewer, most leaves would hold no event
+SPLIT_SHARE = 0.25  # of the columns, that each split chooses among
 
 
 def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
@@ -43,7 +46,7 @@ def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
         "trees": trees(design.x, repeated, rows, job, outcome),
         "networks": members.networks(design.x, columns, rows, job),
     }
-    expected |= {"trees": TREES, "networks": NETWORKS}
+    expected |= {"trees": TREES if design.assays else TREES_ON_CLINICAL, "networks": NETWORKS}
     held_out = np.array([member.held_out for member in (*linear.values(), *others.values())])
     shares = stacking_weights(
         outcome, held_out, np.zeros(1), targets, np.array([*expected.values()]), MIX_PENALTY
@@ -79,12 +82,12 @@ def ridge_members(
             design.x, is_clinical, lambda *_: factors * columns, likelihood, rows.folds
         )
 
-    tuned, expected = {"ridge": ridge(True)}, {"ridge": JOINT + SEPARATE + ADAPTIVE}
+    tuned, expected = {"ridge": ridge(True)}, {"ridge": JOINT + SEPARATE}
     if assays:
         tuned["adaptive ridge"] = averaged_ridge(
             design.x, is_clinical, adaptive, likelihood, rows.folds
         )
-        expected = {"ridge": JOINT + SEPARATE, "adaptive ridge": ADAPTIVE}
+        expected["adaptive ridge"] = ADAPTIVE
     # The assays of one tumour tell much the same, so they share one part.
     separate = {f"ridge on {name}": (mask, SEPARATE / len(assays)) for name, mask in assays.items()}
     if is_clinical.any():
@@ -125,7 +128,7 @@ def trees(
         forest = ExtraTreesRegressor(
             TREES_PER_FOLD,
             min_samples_leaf=LEAF_ROWS,
-            max_leaf_nodes=LEAVES,
+            max_leaf_nodes=members.LEAVES,
             max_features=max(round(len(columns[k]) ** 0.5), int(SPLIT_SHARE * len(columns[k]))),
             random_state=job.seed_for(f"trees-{k}"),
         ).fit(features, *likelihood.take(training).working_response())

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
@@ -166,10 +167,11 @@ class Survival(SingleScore):
 
     def survival(self, prediction: np.ndarray, years: ArrayLike) -> np.ndarray:
         """The chance to be free of the event, as (row, each of `years`)."""
-        years = np.atleast_1d(np.asarray(years, float))
-        if outside := years[~((years >= 0) & (years <= self.times[-1]))].tolist():
+        asked = np.ravel(years)
+        years = pd.to_numeric(asked, errors="coerce").astype(float)
+        if outside := asked[~((years >= 0) & (years <= self.times[-1]))].tolist():
             raise InputError(
-                f"The model cannot answer for {outside[0]:g} years. Its patients' follow-up covers "
+                f"The model cannot answer for {outside[0]} years. Its patients' follow-up covers "
                 f"0 to {self.times[-1]:g} years: ask for times in that range."
             )
         hazards = -np.log(np.maximum(1 - prediction[:, 1:].astype(float), SMALLEST_SURVIVAL))
