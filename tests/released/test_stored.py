@@ -17,6 +17,8 @@ pytestmark = pytest.mark.usefixtures("pins")
 TOLERANCE = 1e-5
 # What a resumed run trains anew is rounded differently by another kind of processor.
 RETRAINED_TOLERANCE = 1e-3
+# 0.1.0 kept a tree's leaf that held one patient's samples. Such a leaf is now merged.
+RETRAINED_FOREST_TOLERANCE = 5e-3
 
 QUICK_TO_EXPORT = ["finished/auto_tables", "finished/aifsdl_pcd", "finished/twin_cnn"]
 SLOW_TO_EXPORT = [
@@ -104,10 +106,11 @@ def test_a_stopped_run_ends_as_the_undisturbed_one_did(name):
     undisturbed = pd.read_csv(Path("finished", name, "predictions.csv"))
     first_fold = undisturbed["fold"] == 0  # it had ended before the kill
     assert_same_predictions(run.predictions[first_fold], undisturbed[first_fold])
-    assert_same_predictions(run.predictions, undisturbed, RETRAINED_TOLERANCE)
+    tolerance = RETRAINED_FOREST_TOLERANCE if name == "auto_tables" else RETRAINED_TOLERANCE
+    assert_same_predictions(run.predictions, undisturbed, tolerance)
     expected = pinned("models.json", f"finished/{name}")
     predictions = run.model.predict(expected["data"])
-    assert_same_predictions(predictions, pd.DataFrame(expected["predictions"]), RETRAINED_TOLERANCE)
+    assert_same_predictions(predictions, pd.DataFrame(expected["predictions"]), tolerance)
 
 
 @pytest.mark.parametrize("name", cases.SEARCHES)

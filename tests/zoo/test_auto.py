@@ -8,7 +8,9 @@ from oncozoo import models
 from oncozoo.evaluation.nested import Study
 from oncozoo.evaluation.settings import Settings
 from oncozoo.layers.forest import Forest
+from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
+from oncozoo.models.auto import members
 from oncozoo.models.auto.stacking import stacking_weights
 from oncozoo.outcomes import Classes
 
@@ -42,3 +44,11 @@ def test_it_learns_what_no_linear_model_can_and_stays_calibrated(tmp_path):
     accuracy = np.mean(p.argmax(axis=1) == y[:200])
     assert accuracy > 0.85 and np.mean(linear.argmax(axis=1) == y[:200]) < 0.65
     assert p.max(axis=1).mean() == pytest.approx(accuracy, abs=0.07)
+
+
+def test_no_saved_leaf_holds_the_class_of_a_single_patient(tmp_path):
+    """Each patient is its own class, so a leaf of one patient would be certain."""
+    patient = np.arange(60) // 5
+    x = np.random.default_rng(0).normal(size=(12, 6))[patient].astype(np.float32)
+    rows = Rows.of(cohorts.of_arrays(patient, groups=patient, rna=x)).refolded(4, 0)
+    assert members.trees(x, rows, Job(tmp_path)).keras.shares.numpy().max() <= 0.5

@@ -6,7 +6,10 @@ import pytest
 from scipy import stats
 
 from oncozoo.datasets import Table
+from oncozoo.entry import make_head
+from oncozoo.learning.inference import outputs
 from oncozoo.learning.rows import Rows
+from oncozoo.models.auto.design import Design
 from oncozoo.preprocessing.clinical import clinical_columns
 from oncozoo.preprocessing.normal_scores import normal_scores
 from oncozoo.preprocessing.tabular import Features
@@ -56,3 +59,14 @@ def test_no_knot_is_the_value_of_one_patient(samples_each):
     z = np.float32(np.repeat(np.random.default_rng(2).normal(size=(12, 5)), samples_each, axis=0))
     knots = normal_scores(z, np.arange(len(z)) // samples_each).knots.numpy()
     assert np.abs(knots[:, None] - z).min() > 1e-4
+
+
+def test_the_head_computes_the_columns_that_the_members_were_trained_on():
+    y, rng = np.arange(60) % 3, np.random.default_rng(0)
+    rna, sheet = cohorts.genes(y, rng, 1, width=50), cohorts.clinical(y, rng, 1)
+    rows = Rows.of(cohorts.of_arrays(y, rna=cohorts.lacking(rna, y == 0), sheet=sheet))
+    design, inputs = Design.learn(rows), rows.inputs()
+    head = make_head(inputs, {"x": design.keras(inputs)})
+    np.testing.assert_allclose(outputs(head, rows)["x"], design.x, atol=1e-5)
+    np.testing.assert_allclose(design.x.mean(axis=0), 0, atol=1e-5)
+    assert list(design.assays) == ["rna"] and design.is_clinical.sum() == 1 + 3 * 4

@@ -1,7 +1,5 @@
 """Layers for outcomes that one score describes: a log hazard ratio, or a standardised value."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
@@ -23,6 +21,17 @@ class PiecewiseLinear(Fitted):
         for low, high, slope in zip(knots[:-1], knots[1:], tf.unstack(self.slopes), strict=True):
             result = result + slope * (tf.clip_by_value(x, low, high) - low)
         return tf.where(is_missing, 0.0, result)
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        return shape
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class GapsToZero(keras.Layer):
+    """Replaces NaN by 0."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.where(tf.math.is_nan(x), 0.0, x)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape
@@ -74,5 +83,5 @@ class EventChances(keras.Layer):
         hazards = tf.exp(tf.where(x[:, 1:] > self.HIGHEST, self.HIGHEST, x[:, 1:]))
         return tf.concat([x[:, :1], -tf.math.expm1(-hazards)], axis=1)
 
-    def compute_output_shape(self, shape: Any) -> Any:
+    def compute_output_shape(self, shape: tuple) -> tuple:
         return shape

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import keras
 import numpy as np
 
 from oncozoo.entry import Inputs, pool
+from oncozoo.layers.scores import GapsToZero
+from oncozoo.layers.tables import Columns
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.rows import Rows
 from oncozoo.preprocessing.clinical import clinical_columns
@@ -20,9 +21,8 @@ BEND_SCALE = 0.6  # the deviation of a normal score's distance from zero
 
 @dataclass(frozen=True)
 class Block:
-    """Some centred columns of one modality, and the same inside a model."""
+    """The centred columns of one modality, and the same inside a model."""
 
-    modality: str
     x: np.ndarray
     is_clinical: np.ndarray
     keras: Callable[[Inputs], keras.KerasTensor]
@@ -39,37 +39,35 @@ def standardised(
     return keras.layers.Multiply()([scaled, inputs[present_name(m)]])
 
 
-def blocks_of(rows: Rows, modality: str) -> list[Block]:
-    """All features as normal scores, and who has the modality.
+def block_of(rows: Rows, modality: str) -> Block:
+    """All features as normal scores, and a flag if some rows lack the modality.
 
     A clinical column also comes as a z-score, which keeps its extremes, and as a bend: the young
-    and the old may both do badly.
+    and the old may both do badly. A gap is 0 in each.
     """
     features, present = Features.learn(rows, modality), rows.present(modality)
     z, is_clinical = features.transform(rows, fill=None), clinical_columns(features, rows)
     z[~present] = np.nan
-    block = partial(Block, modality)
-
-    def scores(kept: np.ndarray, folded: bool = False) -> Block:
-        layer = normal_scores(z[np.ix_(present, kept)], rows.groups[present], folded)
-        scale = keras.layers.Rescaling(BEND_SCALE if folded else 1.0)
-
-        def build(inputs: Inputs) -> keras.KerasTensor:
-            mapped = layer(standardised(features.take(kept), inputs, rows, fill=None))
-            return keras.layers.Multiply()([mapped, scale(inputs[present_name(modality)])])
-
-        return block(np.asarray(scale(layer(z[:, kept]))), is_clinical[kept], build)
-
-    blocks = [scores(np.ones(len(is_clinical), bool))]
-    if is_clinical.any():
-        clinical = np.nan_to_num(z[:, is_clinical])
-        blocks.append(block(clinical, is_clinical[is_clinical], features.take(is_clinical).keras))
-        blocks.append(scores(is_clinical, folded=True))
+    scores = normal_scores(z[present], rows.groups[present])
+    columns, clinical = [np.asarray(scores(z))], np.flatnonzero(is_clinical)
+    if len(clinical):
+        bend = normal_scores(z[np.ix_(present, clinical)], rows.groups[present], folded=True)
+        columns += [np.nan_to_num(z[:, clinical]), BEND_SCALE * np.asarray(bend(z[:, clinical]))]
     if not present.all():
-        centred = keras.layers.Rescaling(1.0, -float(present.mean()))
-        flag = np.asarray(centred(present[:, None].astype(np.float32)))
-        blocks.append(block(flag, np.ones(1, bool), lambda x: centred(x[present_name(modality)])))
-    return blocks
+        columns.append(np.float32(present[:, None] - present.mean()))
+
+    def build(inputs: Inputs) -> keras.KerasTensor:
+        given, flag = standardised(features, inputs, rows, None), inputs[present_name(modality)]
+        parts = [keras.layers.Multiply()([scores(given), flag])]
+        if len(clinical):
+            picked = Columns.holding({"columns": clinical})(given)
+            parts += [GapsToZero()(picked), keras.layers.Rescaling(BEND_SCALE)(bend(picked))]
+        if not present.all():
+            parts.append(keras.layers.Rescaling(1.0, -float(present.mean()))(flag))
+        return join(parts)
+
+    x = np.hstack(columns)
+    return Block(x, np.append(is_clinical, np.ones(x.shape[1] - len(is_clinical), bool)), build)
 
 
 @dataclass(frozen=True)
@@ -84,10 +82,10 @@ class Design:
     @classmethod
     def learn(cls, rows: Rows) -> Self:
         modalities = [m for m in rows.modalities if rows.present(m).any()] or rows.modalities
-        blocks = [block for m in modalities for block in blocks_of(rows, m)]
+        blocks = [block_of(rows, m) for m in modalities]
         return cls(
             np.hstack([block.x for block in blocks]),
-            np.concatenate([[block.modality] * block.x.shape[1] for block in blocks]),
+            np.repeat(modalities, [block.x.shape[1] for block in blocks]),
             np.concatenate([block.is_clinical for block in blocks]),
             [block.keras for block in blocks],
         )

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
+from oncozoo.layers.forest import merge_single_patient_leaves
 from oncozoo.layers.tables import Columns
 from oncozoo.learning.folds import fold_views, out_of_fold, thinned
 from oncozoo.learning.job import Job
@@ -105,21 +106,35 @@ def networks(x: np.ndarray, best_columns: list[np.ndarray], rows: Rows, job: Job
 
 
 def trees(x: np.ndarray, rows: Rows, job: Job) -> Member:
-    """Extremely randomised trees for each inner fold."""
-    job.status("trees")
-    outcome, folds, best_columns = rows.outcome, rows.folds, ranked(x, rows, per_row=0.75)
-    y = outcome.stand_in(rows.targets)
+    """Extremely randomised trees on the outcome's stand-in."""
+    y = rows.outcome.stand_in(rows.targets)
 
-    def grow(fold: int) -> tuple[tuple[Any, np.ndarray], np.ndarray]:
+    def grow(features: np.ndarray, training: np.ndarray, seed: int) -> Any:
+        forest = rows.outcome.estimator(ExtraTreesClassifier, ExtraTreesRegressor)(
+            TREES, max_depth=DEPTH, max_leaf_nodes=LEAVES, min_samples_leaf=2, random_state=seed
+        )
+        return forest.fit(features, y[training], rows.weights[training])
+
+    return forests(grow, x, ranked(x, rows, per_row=0.75), rows, job)
+
+
+def forests(
+    grow: Callable[[np.ndarray, np.ndarray, int], Any],
+    x: np.ndarray,
+    best_columns: list[np.ndarray],
+    rows: Rows,
+    job: Job,
+) -> Member:
+    """A forest for each inner fold, from `grow(features, their rows' positions, seed)`."""
+    job.status("trees")
+    outcome, folds, groups = rows.outcome, rows.folds, rows.groups
+
+    def of_fold(fold: int) -> tuple[tuple[Any, np.ndarray], np.ndarray]:
         (training, validation), columns = folds[fold], best_columns[fold]
-        forest = outcome.estimator(ExtraTreesClassifier, ExtraTreesRegressor)(
-            TREES,
-            max_depth=DEPTH,
-            max_leaf_nodes=LEAVES,
-            min_samples_leaf=2,
-            random_state=job.seed_for(f"trees-{fold}"),
-        ).fit(x[np.ix_(training, columns)], y[training], rows.weights[training])
+        features = x[np.ix_(training, columns)]
+        forest = grow(features, training, job.seed_for(f"trees-{fold}"))
+        merge_single_patient_leaves(forest, features, groups[training])
         return (forest, columns), outcome.estimate_by(forest, x[np.ix_(validation, columns)])
 
-    forests, estimates = zip(*side_by_side(grow, range(len(folds)), cells=x.size), strict=True)
-    return Member(out_of_fold(estimates, folds), outcome.forest_layer(forests))
+    grown, estimates = zip(*side_by_side(of_fold, range(len(folds)), cells=x.size), strict=True)
+    return Member(out_of_fold(estimates, folds), outcome.forest_layer(grown))

@@ -5,8 +5,6 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
 from oncozoo.entry import make_head
-from oncozoo.layers.forest import Forest, merge_single_patient_leaves
-from oncozoo.learning.folds import out_of_fold
 from oncozoo.learning.job import Job
 from oncozoo.learning.linear import Tuned
 from oncozoo.learning.ridge import averaged_ridge
@@ -14,7 +12,6 @@ from oncozoo.learning.rows import Rows
 from oncozoo.models.auto import members
 from oncozoo.models.auto.design import Design
 from oncozoo.models.auto.stacking import stacking_weights
-from oncozoo.oracles.threads import side_by_side
 from oncozoo.outcomes import SingleScore
 from oncozoo.preprocessing.clinical import prior_scales
 from oncozoo.statistics.likelihoods import Likelihood
@@ -117,24 +114,20 @@ def with_repeats(design: Design, columns: np.ndarray) -> np.ndarray:
 def trees(
     x: np.ndarray, columns: list[np.ndarray], rows: Rows, job: Job, outcome: SingleScore
 ) -> members.Member:
-    """Extremely randomised trees on the likelihood's working response, a forest per inner fold."""
-    job.status("trees")
-    likelihood, groups, folds = outcome.likelihood(rows.targets), rows.groups, rows.folds
-    to_score = outcome.response_layer()
+    """Extremely randomised trees on the likelihood's working response."""
+    likelihood, to_score = outcome.likelihood(rows.targets), outcome.response_layer()
 
-    def grow(k: int) -> tuple[tuple[ExtraTreesRegressor, np.ndarray], np.ndarray]:
-        training, validation = folds[k]
-        features = x[np.ix_(training, columns[k])]
+    def grow(features: np.ndarray, training: np.ndarray, seed: int) -> ExtraTreesRegressor:
+        width = features.shape[1]
         forest = ExtraTreesRegressor(
             TREES_PER_FOLD,
             min_samples_leaf=LEAF_ROWS,
             max_leaf_nodes=members.LEAVES,
-            max_features=max(round(len(columns[k]) ** 0.5), int(SPLIT_SHARE * len(columns[k]))),
-            random_state=job.seed_for(f"trees-{k}"),
-        ).fit(features, *likelihood.take(training).working_response())
-        merge_single_patient_leaves(forest, features, groups[training])
-        return (forest, columns[k]), forest.predict(x[np.ix_(validation, columns[k])])
+            max_features=max(round(width**0.5), int(SPLIT_SHARE * width)),
+            random_state=seed,
+        )
+        return forest.fit(features, *likelihood.take(training).working_response())
 
-    forests, parts = zip(*side_by_side(grow, range(len(folds)), cells=x.size), strict=True)
-    held_out = np.asarray(to_score(out_of_fold(parts, folds)[:, None].astype(np.float32)))
-    return members.Member(held_out, lambda features: to_score(Forest.of(forests)(features)))
+    responses = members.forests(grow, x, columns, rows, job)
+    held_out = np.asarray(to_score(responses.held_out.astype(np.float32)))
+    return members.Member(held_out, lambda features: to_score(responses.keras(features)))
