@@ -28,10 +28,10 @@ def normal_scores(z: np.ndarray, groups: np.ndarray, folded: bool = False) -> ke
         A gap gives 0.
 
     Example:
-        >>> z = np.float32(2.0 ** np.arange(-30, 2)[:, None])
-        >>> mapped = normal_scores(np.sqrt(np.sqrt(z)), np.arange(32))(np.float32([[0], [9]]))
-        >>> mapped.numpy().round().tolist()
-        [[-1.0], [2.0]]
+        >>> skewed = np.float32(np.exp(np.linspace(-5, 1, 41)))[:, None]
+        >>> scores = normal_scores(skewed, np.arange(41))(skewed)
+        >>> np.asarray(scores)[[0, 10, 30, 40], 0].round().tolist()
+        [-2.0, -1.0, 1.0, 2.0]
     """
     filled, is_known = np.nan_to_num(z), ~np.isnan(z)
     most_rows = np.unique(groups, return_counts=True)[1].max()

@@ -112,10 +112,14 @@ class Model:
 
         Example:
             >>> import oncozoo
-            >>> cohort = oncozoo.datasets.load("gbsg")
+            >>> age = np.random.default_rng(0).uniform(40, 80, 200)
+            >>> years = np.random.default_rng(1).exponential(10 * np.exp((60 - age) / 20))
+            >>> table = pd.DataFrame({"age": age, "years": years.clip(0, 12), "died": years < 12})
+            >>> cohort = oncozoo.datasets.read(table, label="died", time="years")
             >>> model = oncozoo.train("auto", cohort, trials=1, verbose=False)
-            >>> model.survival(cohort, [1, 5]).mean().round(1).tolist()
-            [0.9, 0.5]
+            >>> curves = model.survival(pd.DataFrame({"age": [45, 75]}), [1, 5])
+            >>> (curves[5] > 0.5).tolist()
+            [True, False]
         """
         if not isinstance(self.outcome, Survival):
             raise InputError(
