@@ -74,6 +74,11 @@ def test_a_time_outside_the_follow_up_is_refused(model, years):
         model.survival(simulated(5, seed=1)[0], [1, years])
 
 
+def test_a_horizon_beyond_the_follow_up_is_refused():
+    with pytest.raises(InputError, match="Use --years 3, or check the unit"):
+        oncozoo.train("auto", simulated(200, follow_up=4, years=5)[0], **QUICK)
+
+
 def test_a_model_of_classes_has_no_curves():
     with pytest.raises(InputError, match="--time"):
         oncozoo.load("auto_wdbc").survival("wdbc", 5)

@@ -54,7 +54,7 @@ def block_of(rows: Rows, modality: str) -> Block:
         bend = normal_scores(z[np.ix_(present, clinical)], rows.groups[present], folded=True)
         columns += [np.nan_to_num(z[:, clinical]), BEND_SCALE * np.asarray(bend(z[:, clinical]))]
     if not present.all():
-        columns.append(np.float32(present[:, None] - present.mean()))
+        columns.append((present[:, None] - present.mean()).astype(np.float32))
 
     def build(inputs: Inputs) -> keras.KerasTensor:
         given, flag = standardised(features, inputs, rows, None), inputs[present_name(modality)]

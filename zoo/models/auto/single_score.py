@@ -44,7 +44,10 @@ def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
         "networks": members.networks(design.x, columns, rows, job),
     }
     expected |= {"trees": TREES if design.assays else TREES_ON_CLINICAL, "networks": NETWORKS}
-    held_out = np.array([member.held_out for member in (*linear.values(), *others.values())])
+    held_out = np.array(
+        [tuned.held_out for tuned in linear.values()]
+        + [other.held_out for other in others.values()]
+    )
     shares = stacking_weights(
         outcome, held_out, np.zeros(1), targets, np.array([*expected.values()]), MIX_PENALTY
     )

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
     from oncozoo.oracles.batched import Loss
 
+FEWEST_AT_HORIZON = 2  # patients who must reach the user's horizon; beyond them nothing is known
 SMALLEST_SURVIVAL = 1e-7  # float32 cannot tell a chance closer to 1 from certainty
 
 
@@ -71,6 +72,11 @@ class Survival(SingleScore):
     def of(cls, cohort: Cohort) -> Self:
         """Only the length of follow-up is read. It decides which times are answered for."""
         assert cohort.time is not None
+        if cohort.years is not None and (cohort.time >= cohort.years).sum() < FEWEST_AT_HORIZON:
+            raise InputError(
+                f"--years is {cohort.years:g}, and the patients were not followed for so long. "
+                f"Use --years {default_horizons(cohort.time)[-1]:g}, or check the unit of --time."
+            )
         horizons = default_horizons(cohort.time) if cohort.years is None else [cohort.years]
         times = np.union1d(round_times(cohort.time), horizons)
         return cls(tuple(times.tolist()), tuple(map(float, horizons)), cohort.years)
@@ -156,7 +162,7 @@ class Survival(SingleScore):
         import tensorflow as tf
 
         time, event = tf.split(tf.cast(truth, tf.float32), 2, axis=1)
-        starts, ends = np.float32([(0, *self.times[:-1]), self.times])
+        starts, ends = np.array([(0, *self.times[:-1]), self.times], np.float32)
         cumulative = -tf.math.log(1 - prediction[:, 1:] + SMALLEST_SURVIVAL)
         hazards = tf.nn.relu(cumulative - tf.pad(cumulative[:, :-1], [[0, 0], [1, 0]]))
         at_risk = tf.clip_by_value((time - starts) / (ends - starts), 0, 1)
@@ -168,14 +174,14 @@ class Survival(SingleScore):
     def survival(self, prediction: np.ndarray, years: ArrayLike) -> np.ndarray:
         """The chance to be free of the event, as (row, each of `years`)."""
         asked = np.ravel(years)
-        years = pd.to_numeric(asked, errors="coerce").astype(float)
-        if outside := asked[~((years >= 0) & (years <= self.times[-1]))].tolist():
+        wanted = pd.to_numeric(asked, errors="coerce").astype(float)
+        if outside := asked[~((wanted >= 0) & (wanted <= self.times[-1]))].tolist():
             raise InputError(
                 f"The model cannot answer for {outside[0]} years. Its patients' follow-up covers "
                 f"0 to {self.times[-1]:g} years: ask for times in that range."
             )
         hazards = -np.log(np.maximum(1 - prediction[:, 1:].astype(float), SMALLEST_SURVIVAL))
-        return np.exp(-between(self._times, hazards, years))
+        return np.exp(-between(self._times, hazards, wanted))
 
     def columns(self, prediction: np.ndarray) -> dict[str, np.ndarray]:
         chances = {f"p_event {span(h)}": prediction[:, self._column(h)] for h in self.horizons}
