@@ -189,6 +189,9 @@ def fit(
     entry: EntryName,
     out: Out,
     oracle: Annotated[str | None, Option(metavar="NAME", help="Replace the entry's own.")] = None,
+    panel: Annotated[
+        int | None, Option(metavar="N", help="Use, and ask for, at most so many features.")
+    ] = None,
     start: Annotated[
         str | None, Option(metavar="MODEL", help="Fine-tune this preset or run's model.")
     ] = None,
@@ -197,7 +200,7 @@ def fit(
     """Tune an entry, score it on held-out patients, and save it for serving."""
     shared = training_arguments(entry, flags)
     command = shlex.join(["oncozoo", *sys.argv[1:]])
-    print(oncozoo.fit(**shared, out=out, oracle=oracle, start=start, command=command))
+    print(oncozoo.fit(**shared, out=out, oracle=oracle, panel=panel, start=start, command=command))
 
 
 @app.command()

@@ -7,9 +7,10 @@ import numpy as np
 from oncozoo.learning.linear import tune
 from oncozoo.learning.ridge import averaged_ridge
 from oncozoo.learning.rows import Rows, never_together
-from oncozoo.outcomes import SingleScore
+from oncozoo.outcomes import Outcome, SingleScore
 from oncozoo.preprocessing.clinical import clinical_columns, prior_scales
 from oncozoo.preprocessing.tabular import Features, scaler
+from oncozoo.statistics.linear import Linear
 
 
 class Columns(NamedTuple):
@@ -78,6 +79,12 @@ def standardised_columns(training: Rows, test: Rows, modalities: list[str]) -> C
 
 def predicted(training: Rows, columns: Columns) -> np.ndarray:
     """The test rows' predictions from the outcome's ridge model."""
+    model, outcome = tuned_ridge(training, columns)
+    return outcome.finish(outcome.link(model.scores(columns.test)))
+
+
+def tuned_ridge(training: Rows, columns: Columns) -> tuple[Linear, Outcome]:
+    """The outcome's ridge model, and the outcome as calibrated on its out-of-fold estimates."""
     outcome, x = training.outcome, columns.training
     if isinstance(outcome, SingleScore):
         scales = prior_scales(columns.modality, columns.is_clinical)
@@ -91,5 +98,4 @@ def predicted(training: Rows, columns: Columns) -> np.ndarray:
         if len(set(scales)) > 1:
             candidates.append(tune("ridge", x, training, lambda *_: scales))
         best = min(candidates, key=lambda candidate: candidate.loss)
-    outcome = outcome.calibrated(outcome.link(best.held_out), training.targets)
-    return outcome.finish(outcome.link(best.model.scores(columns.test)))
+    return best.model, outcome.calibrated(outcome.link(best.held_out), training.targets)

@@ -8,7 +8,7 @@ from oncozoo.datasets import InputError
 from oncozoo.oracles import OPTIMISERS
 
 # Far above any real need, so that a slip in typing fails at once. A seed has 32 bits.
-LIMITS = {"trials": (1, 100_000), "folds": (2, 1000), "seed": (0, 2**32 - 1)}
+LIMITS = {"trials": (1, 100_000), "folds": (2, 1000), "seed": (0, 2**32 - 1), "panel": (1, 2000)}
 
 
 def flag_value(name: str, value: Any, low: int, high: int) -> int:
@@ -30,11 +30,12 @@ class Settings:
     paper: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     start: str | None = None  # the hash of the model that was fine-tuned
+    panel: int | None = None  # the most features of tables that the model may use
 
     def __post_init__(self) -> None:
         if self.oracle is not None and self.oracle not in OPTIMISERS:
             names = ", ".join(OPTIMISERS)
             raise InputError(f"There is no oracle {self.oracle!r}. Choose one of: {names}.")
         for name, limits in LIMITS.items():
-            if name != "trials" or self.trials is not None:
+            if name in ("folds", "seed") or getattr(self, name) is not None:
                 object.__setattr__(self, name, flag_value(name, getattr(self, name), *limits))

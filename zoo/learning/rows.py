@@ -1,6 +1,6 @@
 """A cohort as entries see it: one row per sample, whose images are a bag of encoded tiles."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -51,6 +51,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    @property
+    def cohort(self) -> Cohort:
+        """These samples alone, as a cohort."""
+        return self._cohort.take(self.samples)
 
     @property
     def modalities(self) -> list[str]:
@@ -126,6 +131,17 @@ class Rows:
         """The same rows, as if none had this modality."""
         absent = np.zeros(len(self._cohort), bool)
         return replace(self, _present={**self._present, modality: absent})
+
+    def keeping(self, features: Mapping[str, Collection[str]]) -> Self:
+        """The same rows, with only these features of each table that is named."""
+        cut = {}
+        for m, kept in features.items():
+            table = self._cohort.modalities[m]
+            assert isinstance(table, Table)
+            cut[m] = table.without({*table.features, *table.text_features} - set(kept))
+        cohort = replace(self._cohort, modalities={**self._cohort.modalities, **cut})
+        present = {m: self._present[m] & table.present for m, table in cut.items()}
+        return replace(self, _cohort=cohort, _present={**self._present, **present})
 
     def for_training(self) -> Self:
         """The same rows, with the outcome fitted to them."""

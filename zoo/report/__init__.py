@@ -8,7 +8,7 @@ from oncozoo.evaluation.records import Metrics
 from oncozoo.evaluation.settings import Settings
 from oncozoo.models import ENTRIES, About
 from oncozoo.outcomes import outcome_of
-from oncozoo.report import mistakes, searches, tables
+from oncozoo.report import mistakes, panel, searches, tables
 from oncozoo.report.pages import page
 from oncozoo.storage.details import Details, metrics_json
 from oncozoo.trained.model import Model
@@ -25,7 +25,7 @@ def render(
     """The page of a run whose entry `about` describes."""
     outcome = outcome_of(cohort)
     truth, prediction = outcome.truth(cohort), results.predictions(folds)
-    shown_elsewhere = cohort.describe()
+    shown_elsewhere, size = cohort.describe(), details.settings.panel
     return page(
         "run.html",
         outcome=outcome,
@@ -42,6 +42,8 @@ def render(
         searches=searches.describe(details),
         learned=details.final.notes,
         features=tables.features(details),
+        panel_sizes=details.panel_sizes,
+        panel_curve=size and panel.curve(outcome, details.panel_sizes, size, metrics.measures),
         mistakes=mistakes.worst(cohort, model, outcome.mistakes(truth, prediction)),
         command=details.command or details.call,
         from_python=not details.command,

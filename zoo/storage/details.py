@@ -1,11 +1,11 @@
 """details.json and metrics.json: what a run did, and how it scored."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
 from oncozoo.datasets import Cohort, Table
-from oncozoo.evaluation.records import FeatureSummary, Metrics
+from oncozoo.evaluation.records import FeatureSummary, Intervals, Metrics
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.records import JobRecord
 from oncozoo.outcomes import outcome_of
@@ -58,6 +58,14 @@ class CohortSummary:
 
 
 @dataclass(frozen=True)
+class PanelScore:
+    """The linear baseline's held-out scores with a panel of one size."""
+
+    features: int
+    measures: Intervals
+
+
+@dataclass(frozen=True)
 class Details:
     """The content of details.json."""
 
@@ -71,6 +79,7 @@ class Details:
     folds: list[JobRecord]
     final: JobRecord  # of the model that was trained on all patients
     features: dict[str, FeatureSummary]
+    panel_sizes: list[PanelScore] = field(default_factory=list)  # of a run with a panel
 
 
 def read_details(folder: Path) -> Details:

@@ -11,6 +11,7 @@ from oncozoo.storage.folders import IDENTITY
 from oncozoo.storage.manifest import MANIFEST
 
 PRESETS = Path(str(resources.files("oncozoo.saved_models")))
+BASELINE = "baseline"  # in a model's folder: that of its linear baseline
 
 Location = str | os.PathLike[str]
 

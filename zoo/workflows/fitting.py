@@ -22,13 +22,13 @@ from oncozoo.storage.details import DETAILS, METRICS, CohortSummary, Details, me
 from oncozoo.storage.json_files import as_json, write_json
 from oncozoo.storage.manifest import read_manifest
 from oncozoo.storage.patients import Fingerprints, write_fingerprints
-from oncozoo.storage.presets import Location
+from oncozoo.storage.presets import BASELINE, Location
 from oncozoo.trained.model import Model, is_intact
 from oncozoo.trained.run import PREDICTIONS, REPORT, Run
-from oncozoo.workflows import progress, stages
+from oncozoo.workflows import panels, progress, stages
 from oncozoo.workflows.cluster import connect
 from oncozoo.workflows.recipes import Recipe, make_recipe
-from oncozoo.workflows.training import train_on_all
+from oncozoo.workflows.training import train_baseline, train_on_all
 from oncozoo.workflows.transfer import starting_from
 
 MODEL, SERVING, PARTS = "model", "serving", "parts.csv"
@@ -45,6 +45,7 @@ def fit(
     seed: int = 0,
     paper: bool = False,
     options: Mapping[str, Any] | None = None,
+    panel: int | None = None,
     start: Location | None = None,
     scheduler: str | None = None,
     verbose: bool = True,
@@ -61,7 +62,7 @@ def fit(
         folds: The number of outer folds.
         scheduler: The address of a Dask scheduler, to spread the folds over its workers.
         command: What the report shows as the way to repeat the run.
-        oracle, trials, seed, paper, options, start, verbose: As for `train`.
+        oracle, trials, seed, paper, options, panel, start, verbose: As for `train`.
 
     Returns:
         The finished run.
@@ -77,9 +78,8 @@ def fit(
         ...     fit("aifsdl_pcd", "wdbc", out, **quick).metrics["auc"]["value"] > 0.95
         True
     """
-    recipe = make_recipe(
-        entry, cohort, options, paper, oracle=oracle, trials=trials, folds=folds, seed=seed
-    )
+    chosen = {"oracle": oracle, "trials": trials, "folds": folds, "seed": seed, "panel": panel}
+    recipe = make_recipe(entry, cohort, options, paper, **chosen)
     check_folds(recipe.cohort, recipe.settings.folds)
     call = python_call(replace(recipe.settings, start=None if start is None else str(start)))
     if start is not None:
@@ -98,7 +98,11 @@ def fit(
             with progress.bar(settings.entry, len(tasks) + 1, "models", verbose) as bar:
                 scored = stages.score_folds(study, tasks, work, bar, cluster)
                 status = partial(progress.say, bar, "all patients")
-                model, record = train_on_all(recipe, study, encoders, work / "final", status)
+                final = panels.cut_study(study)
+                model, record = train_on_all(recipe, final, encoders, work / "final", status)
+                baseline = train_baseline(recipe, final, work / BASELINE)
+                held_out = [task.held_out for task in tasks.values()]
+                panel_sizes = panels.score_sizes(study, held_out) if settings.panel else []
                 status("saving")
                 details = Details(
                     settings=settings,
@@ -111,7 +115,10 @@ def fit(
                     folds=[fold.record for fold in scored],
                     final=record,
                     features=results.features(scored),
+                    panel_sizes=panel_sizes,
                 )
+                if baseline:
+                    baseline.overwrite(folder / MODEL / BASELINE)
                 write_outputs(folder, recipe, model, scored, details)
                 progress.finish(bar)
         folders.close_work(folder)

@@ -14,6 +14,7 @@ from oncozoo.evaluation.settings import Settings
 from oncozoo.storage.folders import Identity
 from oncozoo.storage.patients import Fingerprints
 from oncozoo.workflows.checking import check_cohort, check_inputs
+from oncozoo.workflows.panels import check_panel
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def make_recipe(
     chosen = Settings(name, paper=entry.paper, options=entry.changed_options(), **settings)
     check_inputs(name, about, cohort)
     check_cohort(cohort)
+    if chosen.panel is not None:
+        check_panel(chosen.panel, cohort)
     return Recipe(entry, about, chosen, cohort, code)
 
 

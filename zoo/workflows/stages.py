@@ -22,7 +22,7 @@ from oncozoo.learning.tiles import Bags
 from oncozoo.storage.folders import Provenance
 from oncozoo.storage.json_files import as_record, read_json, write_json
 from oncozoo.vision.cache import encode_located
-from oncozoo.workflows import progress
+from oncozoo.workflows import panels, progress
 from oncozoo.workflows.cluster import Cluster
 
 SAMPLES_PER_PIECE = 64  # of encoding on a cluster: enough to outweigh building the encoder
@@ -103,6 +103,11 @@ def score_folds(
     return [as_record(read_json(path), FoldResult, path) for path in paths.values()]
 
 
-def score_fold(study: Study, settings: Settings, *arguments: Any) -> FoldResult:
-    """`Study.fold` under a task's settings."""
-    return replace(study, settings=settings).fold(*arguments)
+def score_fold(
+    study: Study, settings: Settings, held_out: np.ndarray, *arguments: Any
+) -> FoldResult:
+    """`Study.fold` under a task's settings, and on the fold's own panel if they ask for one."""
+    study = panels.cut_study(replace(study, settings=settings), held_out)
+    result = study.fold(held_out, *arguments)
+    panels.record_choice(study, result.record)
+    return result

@@ -85,10 +85,10 @@ def starting_from(source: Location, recipe: Recipe) -> Recipe:
     manifest = model.manifest
     if manifest.entry != settings.entry:
         raise InputError(f"{source} is a model of {manifest.entry}. Give that as the entry.")
-    if settings.oracle or settings.trials or settings.options or settings.paper:
+    if settings.oracle or settings.trials or settings.options or settings.paper or settings.panel:
         raise InputError(
             "--start keeps the model's architecture and runs no search. Leave out --oracle, "
-            "--trials, --set and --paper."
+            "--trials, --set, --paper and --panel."
         )
     if (kind := outcome_of(recipe.cohort).kind) != model.outcome.kind:
         raise InputError(
