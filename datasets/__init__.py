@@ -1,8 +1,8 @@
 """Cohorts: readers, catalog, splits and tf.data input.
 
 A source passes through these folders in order, and each imports only those before it: opening,
-formats, images, roles, joining, labelling, audit. `assembly` calls them in turn, `catalog` builds
-public cohorts with it, and `reading` holds the two functions that users call.
+formats, images, genes, roles, joining, labelling, audit. `assembly` calls them in turn, `catalog`
+builds public cohorts with it, and `reading` holds the two functions that users call.
 """
 
 from importlib import import_module

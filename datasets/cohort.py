@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
@@ -30,12 +31,29 @@ class Cohort:
     terms: str = ""
     time: np.ndarray | None = None  # for survival: years until the event or censoring
     years: float | None = None  # for survival: the horizon that the user asked about
+    sites: np.ndarray | None = None  # str objects: each sample's hospital, batch or study
+    hold_out_sites: bool = False  # each site must lie in one fold
 
     @property
     def outcome(self) -> Literal["classes", "quantity", "survival"]:
         if self.time is not None:
             return "survival"
         return "quantity" if self.labels.dtype.kind == "f" and not self.classes else "classes"
+
+    @property
+    def fold_units(self) -> np.ndarray:
+        """What an outer fold keeps together: each patient or, with --site, each site.
+
+        Sites that share a patient are one unit.
+        """
+        if self.sites is None or not self.hold_out_sites:
+            return self.groups
+        units = self.sites.copy()
+        sites_of = Counter(patient for patient, _ in set(zip(self.groups, units, strict=True)))
+        for patient in [patient for patient, count in sites_of.items() if count > 1]:
+            shared = units[self.groups == patient]
+            units[np.isin(units, shared)] = min(shared)
+        return units
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -97,6 +115,7 @@ class Cohort:
             groups=self.groups[index],
             labels=self.labels[index],
             time=None if self.time is None else self.time[index],
+            sites=None if self.sites is None else self.sites[index],
         )
 
     def only(self, modality: str) -> Self:
@@ -111,5 +130,6 @@ class Cohort:
             *(column.tolist() for column in (self.samples, self.groups, self.labels)),
             self.classes,
             *([] if self.time is None else [self.time.tolist(), self.years]),
+            *([self.fold_units.tolist()] if self.hold_out_sites else []),
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -57,7 +57,7 @@ ORDER = {
     "zoo": "quiet statistics layers outcomes learning preprocessing vision entry models evaluation "
     "storage serving trained report workflows *",
     "oracles": "* optimisers search selection batched tuning",
-    "datasets": "* opening formats images roles joining labelling audit assembly catalog "
+    "datasets": "* opening formats images genes roles joining labelling audit assembly catalog "
     "reading tfds",
 }
 

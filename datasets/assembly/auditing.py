@@ -1,15 +1,21 @@
 """Run the audit on the joined parts: screen their columns, and find their patients."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
 from oncozoo.datasets import names
+from oncozoo.datasets.assembly.clues import gather_clues
+from oncozoo.datasets.assembly.pooling import Pools, pooled
 from oncozoo.datasets.audit.features import IDENTIFIERS, Requests, Screening
-from oncozoo.datasets.audit.patients import Clues, Column, find_patients
+from oncozoo.datasets.audit.patients import find_patients
+from oncozoo.datasets.audit.sites import known_sites
 from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.genes.matching import by_gene
+from oncozoo.datasets.genes.platforms import Platform, platform_of
 from oncozoo.datasets.joining.ids import Ids, match
-from oncozoo.datasets.joining.part import Part, first_values, take_rows
+from oncozoo.datasets.joining.part import Part, take_rows
 from oncozoo.datasets.labelling.targets import Targets
 from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.roles import vocabulary
@@ -19,49 +25,107 @@ from oncozoo.datasets.words import counted, listed
 Modalities = dict[str, Table | Images]
 
 
-def audit(
-    parts: list[Part],
-    labels: Part | None,
-    samples: Ids,
-    rows: list[np.ndarray],
-    targets: Targets,
-    requests: Requests,
-) -> tuple[Modalities, np.ndarray, list[str]]:
-    """The modalities without the columns that must not be features, the groups, and notes."""
-    modalities: Modalities = {}
-    screenings: dict[str, Screening] = {}
-    notes = []
-    for part, index in zip(parts, rows, strict=True):
-        if (index < 0).all():
-            raise InputError(f"No sample of {part.name} has a label. Check its IDs, or omit it.")
-        if isinstance(part.data, Sheet):
-            screening = Screening(part.data, index, targets, requests)
-            others_remain = bool(modalities) or part is not parts[-1]
-            if others_remain and not screening.has_features and screening.positions(requests.used):
-                lines = [*screening.notes(), "no feature is left, so it gives only the labels."]
-                notes += [f"{part.modality}: {line}" for line in lines]
-            else:
-                screenings[part.modality], modalities[part.modality] = screening, screening.table()
-        elif isinstance(part.data, Table | Images):
-            modalities[part.modality], dropped = _drop(take_rows(part.data, index), requests)
-            notes += [f"{part.modality}: left out {dropped} (by --drop)."] if dropped else []
+@dataclass(frozen=True)
+class Joined:
+    """The labelled samples, with each part's row for each of them or -1."""
 
-    sources = list(zip(parts, rows, strict=True))
-    if labels:
-        # Rows without IDs were paired by order.
+    parts: list[Part]
+    labels: Part | None
+    samples: Ids
+    rows: list[np.ndarray]
+    targets: Targets
+    pools: Pools
+
+
+@dataclass
+class Audited:
+    """The modalities without the columns that must not be features, and who the samples are."""
+
+    modalities: Modalities
+    groups: np.ndarray
+    sites: np.ndarray | None
+    notes: list[str]
+    site_notes: list[str]
+
+
+def audit(joined: Joined, requests: Requests, platforms: list[Platform]) -> Audited:
+    """Screen each part's columns, make the modalities, and find the patients and their sites."""
+    samples, targets = joined.samples, joined.targets
+    screenings, notes = _screen(joined, requests)
+    modalities, table_notes = _modalities(joined, screenings, requests, platforms)
+    sources = list(zip(joined.parts, joined.rows, strict=True))
+    if labels := joined.labels:  # rows without IDs were paired by order
         sources.append((labels, match(samples, labels.ids) if labels.has_ids else targets.kept))
+    clues = gather_clues(sources, samples, requests)
     outcomes = np.column_stack([x for x in (targets.labels, targets.time) if x is not None])
-    patients = find_patients(samples, modalities, outcomes, _clues(sources, samples, requests))
-    for name, screening in screenings.items():
-        codes = [c.title for c in patients.code_columns if c.source == screening.sheet.name]
-        codes = [title for title in codes if not vocabulary.names_measurement(title)]
-        if screening.leave(screening.positions(codes), IDENTIFIERS):
-            modalities[name] = screening.table()
-        notes += [f"{name}: {note}" for note in screening.notes()]
+    patients = find_patients(samples, modalities, outcomes, clues)
+    codes = [c for c in patients.code_columns if not vocabulary.names_measurement(c.title)]
+    left_codes = [
+        screening.leave(
+            screening.positions(c.title for c in codes if c.source == screening.sheet.name),
+            IDENTIFIERS,
+        )
+        for screening in screenings.values()
+    ]
+    if any(left_codes):
+        modalities, table_notes = _modalities(joined, screenings, requests, platforms)
+    notes += [f"{part.modality}: {note}" for part, s in screenings.items() for note in s.notes()]
     present = np.array([data.present for data in modalities.values()])
     if present.sum(axis=0).max() > 1 and targets.classes:
         notes += _absences(modalities, targets)
-    return modalities, patients.groups.names(), notes + patients.notes
+    sites, site_notes = known_sites(samples.owners, clues.columns)
+    notes += [*table_notes, *patients.notes]
+    return Audited(modalities, patients.groups.names(), sites, notes, site_notes)
+
+
+def _screen(joined: Joined, requests: Requests) -> tuple[dict[Part, Screening], list[str]]:
+    """The screening of each sheet that gives features, and notes on those that give only labels."""
+    screenings = {}
+    for part, rows in zip(joined.parts, joined.rows, strict=True):
+        if (rows < 0).all():
+            raise InputError(f"No sample of {part.name} has a label. Check its IDs, or omit it.")
+        if isinstance(part.data, Sheet):
+            screenings[part] = Screening(part.data, rows, joined.targets, requests)
+    bare = [p for p, s in screenings.items() if not s.has_features and s.positions(requests.used)]
+    notes = []
+    for part in bare if len(bare) < len(joined.parts) else ():
+        lines = [*screenings.pop(part).notes(), "no feature is left, so it gives only the labels."]
+        notes += [f"{part.modality}: {line}" for line in lines]
+    return screenings, notes
+
+
+def _modalities(
+    joined: Joined, screenings: dict[Part, Screening], requests: Requests, platforms: list[Platform]
+) -> tuple[Modalities, list[str]]:
+    """Each part's features, with probes as genes and with studies pooled, and notes on that."""
+    pool_of = {part: name for name, studies in joined.pools.items() for part in studies}
+    studies: dict[str, list[Table | Images]] = defaultdict(list)
+    notes, used_platforms = [], set()
+    for part, rows in zip(joined.parts, joined.rows, strict=True):
+        data: Table | Images
+        if part in screenings:
+            data = screenings[part].table()
+        elif isinstance(part.data, Table | Images):
+            data, dropped = _drop(take_rows(part.data, rows), requests)
+            notes += [f"{part.modality}: left out {dropped} (by --drop)."] if dropped else []
+        else:
+            continue
+        if isinstance(data, Table) and (platform := platform_of(data.features, platforms)):
+            data, note = by_gene(data, platform)
+            notes.append(f"{part.modality}: {note}")
+            used_platforms.add(platform.name)
+        studies[pool_of.get(part, part.modality)].append(data)
+    if platforms and not used_platforms:
+        raise InputError(
+            f"No table's features are probes of {listed(platform.name for platform in platforms)}. "
+            "Give --platform the file of the data's own platform, or leave it out."
+        )
+    modalities = {name: each[0] for name, each in studies.items()}
+    for name, each in studies.items():
+        if len(each) > 1:
+            modalities[name], note = pooled(name, each)
+            notes.append(f"{name}: {note}")
+    return modalities, notes
 
 
 def _drop(data: Table | Images, requests: Requests) -> tuple[Table | Images, str]:
@@ -71,46 +135,6 @@ def _drop(data: Table | Images, requests: Requests) -> tuple[Table | Images, str
     titles, unwanted = [*data.features, *data.text_features], set(names.keys(requests.drop))
     dropped = {t for t, key in zip(titles, names.keys(titles), strict=True) if key in unwanted}
     return data.without(dropped), counted(len(dropped), "column") if dropped else ""
-
-
-def _clues(sources: list[tuple[Part, np.ndarray]], samples: Ids, requests: Requests) -> Clues:
-    stated = [first_values([part.ids.patients], [rows]) for part, rows in sources]
-    stated = [values for values in stated if ((values != "") & (values != samples.owners)).any()]
-    stated.append(first_values([part.groups for part, _ in sources], [r for _, r in sources]))
-    other_names: list[Column] = []
-    columns: list[Column] = []
-    for part, rows in sources:
-        for title, values, is_name in _code_columns(part, requests):
-            column = Column(title, part.name, first_values([values], [rows]))
-            (other_names if is_name else columns).append(column)
-    return Clues(stated, other_names, columns)
-
-
-def _code_columns(part: Part, requests: Requests) -> Iterator[tuple[str, np.ndarray, bool]]:
-    """Each column that may say something about patients, and whether it names the samples."""
-    for number, level in enumerate(part.folders, 1):
-        yield f"folder{number}", level, False
-    if not isinstance(sheet := part.data, Sheet):
-        return
-    stated = sheet.grid.stated
-    columns = sorted(sheet.aside) if stated.clinical is False else sheet.code_columns
-    titles = [sheet.titles[j] for j in columns]
-    outcomes = {
-        titles[i] for i in vocabulary.outcomes(names.phrases(titles), np.zeros(len(titles), bool))
-    }
-    skipped = {*requests.used, *stated.outcomes, *stated.bookkeeping, *outcomes}
-    name_columns = {c.title for c in part.id_columns if c.is_titled and c.is_distinct}
-    for j, title in zip(columns, titles, strict=True):
-        if title in skipped:
-            continue
-        values = sheet.text(j)
-        if np.array_equal(values, part.ids.samples):
-            continue
-        if title in (*stated.other_names, *name_columns):
-            yield title, values, True
-        numbers = sheet.numbers(j)
-        if sheet.word_counts[j] or not ((numbers % 1 > 0) | (numbers < 0)).any():
-            yield title, values, False
 
 
 def _absences(modalities: Modalities, targets: Targets) -> list[str]:

@@ -7,46 +7,64 @@ from typing import Any
 import numpy as np
 
 from oncozoo.datasets import names
-from oncozoo.datasets.assembly.auditing import audit
+from oncozoo.datasets.assembly.auditing import Joined, audit
 from oncozoo.datasets.assembly.options import Options
+from oncozoo.datasets.assembly.pooling import (
+    Pools,
+    name_studies,
+    part_ids,
+    study_names,
+    unnamed_studies,
+)
 from oncozoo.datasets.assembly.sources import list_sources, name_parts, open_labels, open_parts
 from oncozoo.datasets.audit.features import Requests
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.grid import Grid, shared_memory_pool
+from oncozoo.datasets.genes.platforms import read_platforms
 from oncozoo.datasets.images import is_level
 from oncozoo.datasets.joining.identify import identify
 from oncozoo.datasets.joining.ids import Ids
 from oncozoo.datasets.joining.join import join
 from oncozoo.datasets.joining.part import Part, first_values, sheets_of
-from oncozoo.datasets.labelling.assign import Labelling, assign_labels, sample_labels
+from oncozoo.datasets.labelling.assign import Labelling, assign_labels, assign_sites, sample_labels
 from oncozoo.datasets.labelling.columns import find_column
 from oncozoo.datasets.labelling.targets import Targets, make_targets
 from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.roles.orientation import UnclearOrientationError
+from oncozoo.datasets.roles.values import one_spelling
 from oncozoo.datasets.words import left_out, listed
+
+STUDY = "study"  # as --site, it makes each pooled source a site
 
 
 @shared_memory_pool()
 def read_sources(data: Any, **keywords: Any) -> Cohort:
     """As `datasets.read`, but for catalog names."""
     options = Options(**keywords)
-    parts, labels, options = _open(data, options)
-    labelling = _identify_and_label(parts, labels, options)
+    parts, labels, pools, options = _open(data, options)
+    _identify(parts, labels, options)
+    if options.site and not pools:
+        pools = unnamed_studies(parts)
+    part_ids(pools, parts, has_labels_file=labels is not None)
+    labelling = assign_labels(parts, labels, options.label, options.time, options.group)
+    labelling.used += _assign_sites(parts, labels, pools, options.site)
     _check_named_columns(parts, options)
-    samples, rows = join(parts, _may_be_separate(parts, labels))
+    samples, rows = join(parts, bool(pools) or _may_be_separate(parts, labels))
     targets = _targets(parts, samples, rows, labelling, options)
-    rows = [index[targets.kept] for index in rows]
+    samples, rows = samples.take(targets.kept), [index[targets.kept] for index in rows]
     requests = Requests(labelling.used, options.drop, options.keep, labelling.title)
-    samples = samples.take(targets.kept)
-    modalities, groups, findings = audit(parts, labels, samples, rows, targets, requests)
+    joined = Joined(parts, labels, samples, rows, targets, pools)
+    audited = audit(joined, requests, read_platforms(options.platform))
+    sites, site_notes = _sites(joined, options.site)
     credited = [part.cohort for part in parts if part.cohort]
     accounts = [sheet.account() for _, sheet in sheets_of([*parts, *filter(None, [labels])])]
     notes = [*accounts, *(note for part in parts for note in part.notes)]
+    findings = [*audited.notes, *(site_notes or audited.site_notes)]
     cohort = Cohort(
-        modalities,
+        audited.modalities,
         samples.samples,
-        groups,
+        audited.groups,
         targets.labels,
         targets.classes,
         name=" + ".join(dict.fromkeys(os.path.basename(part.name) for part in parts)),
@@ -55,8 +73,42 @@ def read_sources(data: Any, **keywords: Any) -> Cohort:
         terms=" ".join(dict.fromkeys(cohort.terms for cohort in credited)),
         time=targets.time,
         years=options.years,
+        sites=audited.sites if sites is None else sites,
+        hold_out_sites=bool(options.site),
     )
-    return cohort if len(modalities) == len(parts) else _with_data(cohort)
+    if cohort.hold_out_sites and len(set(cohort.fold_units)) < 2:
+        raise InputError(
+            f"--site {options.site}: all samples are of one site, or of sites that share patients, "
+            "so none can be held out. Leave --site out."
+        )
+    return cohort if len(cohort.modalities) == len(parts) else _with_data(cohort)
+
+
+def _assign_sites(
+    parts: list[Part], labels: Part | None, pools: Pools, site: str | None
+) -> list[str]:
+    """Set the parts' sites, from a column or else from their studies, and return that column."""
+    sheets = [sheet for _, sheet in sheets_of([*parts, *filter(None, [labels])])]
+    has_column = bool(site) and any(sheet.find(site or "") is not None for sheet in sheets)
+    if pools and not has_column and (site or STUDY).casefold() == STUDY:
+        studies = next(iter(pools.values()))
+        for part in parts:
+            part.sites = None
+        for part, name in zip(studies, study_names(studies), strict=True):
+            part.sites = names.strings([name] * len(part.ids))
+    elif site and (has_column or not all(part.sites is not None for part in parts)):
+        return [assign_sites(parts, labels, site)]
+    return []
+
+
+def _sites(joined: Joined, site: str | None) -> tuple[np.ndarray | None, list[str]]:
+    """The sites that --site, the studies or a cohort gave, and a note on them."""
+    sites = first_values([part.sites for part in joined.parts], joined.rows)
+    if (sites == "").all() and not site:
+        return None, []
+    sites = one_spelling(np.where(sites == "", "unknown", sites))
+    held_out = " Each lies in one fold." if site else ""
+    return sites, [f"Sites: {len(set(sites))} ({listed(dict.fromkeys(sites))}).{held_out}"]
 
 
 def _with_data(cohort: Cohort) -> Cohort:
@@ -66,21 +118,22 @@ def _with_data(cohort: Cohort) -> Cohort:
     return replace(cohort.take(np.flatnonzero(has_data)), notes=(*cohort.notes, *notes))
 
 
-def _open(data: Any, options: Options) -> tuple[list[Part], Part | None, Options]:
-    """The parts, the labels file, and the options less those that named levels of folders."""
+def _open(data: Any, options: Options) -> tuple[list[Part], Part | None, Pools, Options]:
+    """The parts, the labels file, the studies to pool, and the options that name no folders."""
     fields = options.hints().fields
     labels = None if options.labels is None else open_labels(options.labels, fields)
     grid = labels.data if labels and isinstance(labels.data, Grid) else None
     label, group = (x if x and is_level(x) else None for x in (options.label, options.group))
     parts = open_parts(list_sources(data), fields, grid, (label, group))
+    pools = name_studies(parts)
     name_parts(parts)
     if any(part.is_image_files for part in parts):
         options = replace(options, label=None) if label else options
         options = replace(options, group=None) if group else options
-    return parts, labels, options
+    return parts, labels, pools, options
 
 
-def _identify_and_label(parts: list[Part], labels: Part | None, options: Options) -> Labelling:
+def _identify(parts: list[Part], labels: Part | None, options: Options) -> None:
     hints = options.hints()
     try:
         identify(parts, labels, hints)
@@ -89,7 +142,6 @@ def _identify_and_label(parts: list[Part], labels: Part | None, options: Options
             identify(parts, None, replace(hints, orientation="samples"))
             assign_labels(parts, None, options.label, options.time, options.group)
         raise
-    return assign_labels(parts, labels, options.label, options.time, options.group)
 
 
 def _may_be_separate(parts: list[Part], labels: Part | None) -> bool:
@@ -114,7 +166,9 @@ def _targets(
         classes = () if options.fold_stages else cohorts[0].classes
     times = first_values([part.times for part in parts], rows) if is_survival else None
     where = f"Column {labelling.title!r}" if labelling.title else listed(p.name for p in parts)
-    return make_targets(samples, labels, times, where, outcome, classes, options.fold_stages)
+    return make_targets(
+        samples, labels, times, where, outcome, classes, options.fold_stages, options.one_class
+    )
 
 
 def _check_named_columns(parts: list[Part], options: Options) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.genes.platforms import Platforms
 from oncozoo.datasets.joining.identify import Hints
 from oncozoo.datasets.labelling.columns import DEFAULT_LABELS
 from oncozoo.datasets.labelling.survival import time_columns
@@ -30,6 +31,9 @@ class Options:
     outcome: str | None = None
     classes: Sequence[str] = ()
     fold_stages: bool = False
+    site: str | None = None
+    platform: Platforms = None
+    one_class: bool = False
 
     def __post_init__(self) -> None:
         for name in ("ids", "drop", "keep", "classes"):
@@ -52,9 +56,11 @@ class Options:
             raise InputError("A quantity has no classes. Leave out --classes or --outcome.")
 
     def hints(self) -> Hints:
-        times = [title for title, _ in time_columns(self.time)] if self.time else []
+        times = [title for title, _ in time_columns(self.time)]
         labels = [self.label, self.label.partition("=")[0]] if self.label else DEFAULT_LABELS
         reserved = frozenset(names.keys([*labels, *times]))
-        others = names.keys(filter(None, [self.group, *self.drop, *self.keep, *self.ids]))
+        others = names.keys(
+            filter(None, [self.group, self.site, *self.drop, *self.keep, *self.ids])
+        )
         ids = frozenset(names.keys(self.ids))
         return Hints(reserved.union(others), reserved, ids, parse_orientation(self.orientation))

@@ -135,6 +135,7 @@ def _cohort_parts(cohort: Cohort) -> Iterator[Part]:
             ids.take(rows),
             labels=None if labels is None else labels[rows],
             times=None if times is None else times[rows],
+            sites=None if cohort.sites is None else cohort.sites[rows],
             cohort=cohort,
             notes=list(cohort.notes),
         )

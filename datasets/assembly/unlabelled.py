@@ -1,8 +1,8 @@
 """Read new samples for a trained model, matching features by name."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,8 @@ from oncozoo.datasets.assembly.sources import Sources, identifier, open_parts
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.grid import Grid, RowsHold
+from oncozoo.datasets.genes.matching import Matches, are_genes, combine, match_features
+from oncozoo.datasets.genes.platforms import Platform, platform_of
 from oncozoo.datasets.joining.identify import Hints, identify
 from oncozoo.datasets.joining.join import join
 from oncozoo.datasets.joining.part import Part, sheets_of, take_rows
@@ -24,7 +26,13 @@ FeatureNames = tuple[Sequence[str], Sequence[str]]  # of a table's numbers and o
 Expected = Mapping[str, FeatureNames | None]  # for each modality; None for images
 
 
-def read_unlabelled(sources: Sources, expected: Expected) -> Cohort:
+MANY_FEATURES = 50  # of which a table may lack some; a few clinical columns are all asked for
+LEAST_FIT = 0.5  # of a modality's features, for a study's table of another name to stand for it
+
+
+def read_unlabelled(
+    sources: Sources, expected: Expected, platforms: list[Platform], may_lack: bool
+) -> Cohort:
     """The samples of these sources, with exactly the expected modalities and columns."""
     tables = {name: titles for name, titles in expected.items() if titles is not None}
     wanted = {name: [*numbers, *texts] for name, (numbers, texts) in tables.items()}
@@ -33,18 +41,31 @@ def read_unlabelled(sources: Sources, expected: Expected) -> Cohort:
     parts = open_parts(sources, text_keys | _header_hints(wanted))
     for part in parts:
         if isinstance(part.data, Grid) and not part.data.rows_hold:
-            part.data.rows_hold = _rows_hold(part.data, every, list(map(len, wanted.values())))
+            part.data.rows_hold = _rows_hold(part.data, wanted, platforms)
     identify(parts, None, Hints(every, every))
-    parts = _assign(parts, expected, wanted)
+
+    @cache
+    def locate(part: Part, modality: str) -> Matches:
+        return _locate(part, wanted[modality], platforms)
+
+    parts = _assign(parts, expected, locate)
     samples, rows = join(parts, may_be_separate=True)
-    given = {part.modality: (part, index) for part, index in zip(parts, rows, strict=True)}
     modalities = {
-        name: _modality(*given[name], titles) if name in given else _absent(titles, len(samples))
+        name: _absent(titles, len(samples))
         for name, titles in expected.items()
+        if all(part.modality != name for part in parts)
     }
-    notes = tuple(sheet.account() for _, sheet in sheets_of(parts))
+    notes = [sheet.account() for _, sheet in sheets_of(parts)]
+    for part, index in zip(parts, rows, strict=True):
+        if isinstance(part.data, Images):
+            modalities[part.modality] = take_rows(part.data, index)
+            continue
+        matches = locate(part, part.modality)
+        notes += _check_lacking(part, wanted[part.modality], matches, may_lack)
+        modalities[part.modality] = _table(part, index, tables[part.modality], matches)
+    modalities = {name: modalities[name] for name in expected}
     no_labels = np.full(len(samples), -1)
-    return Cohort(modalities, samples.samples, samples.owners, no_labels, (), notes=notes)
+    return Cohort(modalities, samples.samples, samples.owners, no_labels, (), notes=tuple(notes))
 
 
 def _absent(titles: FeatureNames | None, count: int) -> Table | Images:
@@ -60,13 +81,22 @@ def _header_hints(wanted: Mapping[str, list[str]]) -> frozenset[str]:
     return frozenset(names.keys(title for titles in wanted.values() for title in titles[:3]))
 
 
-def _rows_hold(grid: Grid, every: frozenset[str], widths: list[int]) -> RowsHold:
-    down, across = (len(every.intersection(k)) for k in (grid.stub_keys, grid.header_keys))
+def _rows_hold(grid: Grid, wanted: Mapping[str, list[str]], platforms: list[Platform]) -> RowsHold:
+    """Features are on the side that names more of the model's, under any of their names."""
+    features = [title for titles in wanted.values() for title in titles]
+    every = set(names.keys(features))
+    down, across = (len(every.intersection(keys)) for keys in (grid.stub_keys, grid.header_keys))
+    if max(down, across) < len(every) / 2:
+        down, across = (
+            sum(map(bool, match_features(features, titles, platform_of(titles, platforms))))
+            for titles in (grid.stubs, grid.header or [])
+        )
     if down > across and (grid.header or grid.cells.words(0).any()):
         return "features"
     height, width = grid.cells.numbers.shape
-    unnamed = all(names.matches(every, r"f\d+")) and not every.intersection(grid.header_keys)
-    fits = {width, width - 1}.intersection(widths)
+    widths = {len(titles) for titles in wanted.values()}
+    unnamed = all(names.matches(every, r"f\d+")) and not across
+    fits = {width, width - 1} & widths
     return "features" if unnamed and height in widths and not fits else "samples"
 
 
@@ -76,28 +106,23 @@ def _titles(part: Part) -> list[str]:
     return part.data.titles if isinstance(part.data, Sheet) else []
 
 
-def _locate(part: Part, wanted: list[str]) -> list[int | None]:
-    """Each wanted feature's column: by its exact name, else by its only loose match."""
+def _locate(part: Part, wanted: list[str], platforms: list[Platform]) -> Matches:
+    """Each wanted feature's columns: by name or, in a file with no header, by position."""
     titles = _titles(part)
     if isinstance(part.data, Sheet) and not part.data.headed:
         if not names.matches(wanted, r"f\d+").all():
-            return [None] * len(wanted)
+            return [[] for _ in wanted]
         numbers = [int(title[1:]) for title in wanted]
         if len(titles) == len(wanted):  # the training file less its label column, if it had one
-            return np.argsort(np.argsort(numbers)).tolist()
+            return np.argsort(np.argsort(numbers))[:, None].tolist()
         if len(titles) != max(numbers) + 1:
-            return [None] * len(wanted)
-    exact = {title: j for j, title in enumerate(titles)}
-    taken = set(wanted)
-    spare = [j for j, title in enumerate(titles) if title not in taken]
-    keys, asked = names.keys(titles[j] for j in spare), names.keys(wanted)
-    counts = Counter(keys)
-    rivals = Counter(key for key, title in zip(asked, wanted, strict=True) if title not in exact)
-    loose = {key: j for key, j in zip(keys, spare, strict=True) if counts[key] == rivals[key] == 1}
-    return [exact.get(title, loose.get(key)) for title, key in zip(wanted, asked, strict=True)]
+            return [[] for _ in wanted]
+    return match_features(wanted, titles, platform_of(titles, platforms))
 
 
-def _assign(parts: list[Part], expected: Expected, wanted: Mapping[str, list[str]]) -> list[Part]:
+def _assign(
+    parts: list[Part], expected: Expected, locate: Callable[[Part, str], Matches]
+) -> list[Part]:
     """Give each part its modality. Of a study or catalog cohort, unused modalities are dropped."""
     for part in parts:
         if part.named_by_user and part.modality not in expected:
@@ -113,11 +138,11 @@ def _assign(parts: list[Part], expected: Expected, wanted: Mapping[str, list[str
         if part.modality in expected:
             free = [name for name in free if name == part.modality]
         if not pictures and free:
-            share = [np.mean([j is not None for j in _locate(part, wanted[n])]) for n in free]
-            fitting = [name for name, each in zip(free, share, strict=True) if each == max(share)]
-            if part.modality and part.modality not in expected and max(share) < 1:
+            shares = {name: np.mean(list(map(bool, locate(part, name)))) for name in free}
+            best = max(shares.values())
+            if part.modality and part.modality not in expected and best < LEAST_FIT:
                 continue
-            free = fitting if max(share) == 1 else fitting[:1]
+            free = [name for name in free if shares[name] == best][: None if best else 1]
         if len(free) > 1:  # as `read` would have named it
             stem = identifier(Path(part.name).name.partition(".")[0])
             free = [stem] if stem in free else free
@@ -132,49 +157,63 @@ def _assign(parts: list[Part], expected: Expected, wanted: Mapping[str, list[str
             )
     if not assigned:
         raise InputError(
-            f"{parts[0].name} has none of the model's inputs ({listed(expected)}) with all their "
+            f"{parts[0].name} has none of the model's inputs ({listed(expected)}) with their "
             "features. Give data like that it was trained on."
         )
     return [part for part in parts if assigned.get(part.modality) is part]
 
 
-def _modality(part: Part, rows: np.ndarray, features: FeatureNames | None) -> Table | Images:
+def _check_lacking(part: Part, wanted: list[str], matches: Matches, may_lack: bool) -> list[str]:
+    """Refuse a table that lacks features, unless it may. Then say how many they are."""
     data = part.data
-    if features is None:
-        assert isinstance(data, Images)
-        return take_rows(data, rows)
-    wanted, count = [*features[0], *features[1]], len(features[0])
-    located = _locate(part, wanted)
-    if isinstance(data, Sheet) and data.grid.unlisted_value is not None and not features[1]:
-        # A list of mutations has no row for a gene in which it found none.
-        listed_at = [i for i, j in enumerate(located) if j is not None]
-        table = _absent(features, len(rows))
-        assert isinstance(table, Table)
-        table.values[rows >= 0] = data.grid.unlisted_value
-        table.values[:, listed_at] = data.gather(
-            rows, np.array(located, object)[listed_at].astype(int)
-        )
-        return table
-    if missing := [title for title, j in zip(wanted, located, strict=True) if j is None]:
-        if isinstance(data, Sheet) and not data.headed:
-            raise InputError(
-                f"{part.name} has {len(data.titles):,} columns and no header, so the model's "
-                f"{len(wanted):,} features ({listed(wanted, 3)}) are missing. Add a header that "
-                "names them."
-            )
+    lacking = [title for title, columns in zip(wanted, matches, strict=True) if not columns]
+    if not lacking or (isinstance(data, Sheet) and data.grid.unlisted_value is not None):
+        return []
+    if isinstance(data, Sheet) and not data.headed:
         raise InputError(
-            f"{part.name} is missing {len(missing):,} of the model's {len(wanted):,} features: "
-            f"{listed(missing)}. Add them; a value that was not measured may be empty or NA."
+            f"{part.name} has {len(data.titles):,} columns and no header, so the model's "
+            f"{len(wanted):,} features ({listed(wanted, 3)}) are missing. Add a header that "
+            "names them."
         )
-    columns = [j for j in located if j is not None]
+    problem = (
+        f"{part.name} is missing {len(lacking):,} of the model's {len(wanted):,} features: "
+        f"{listed(lacking)}."
+    )
+    is_molecular = len(wanted) >= MANY_FEATURES or are_genes(wanted)
+    if may_lack and is_molecular and len(lacking) < len(wanted):
+        return [problem]
+    probes = " If its features are probes, give --platform their GEO file." * are_genes(wanted)
+    raise InputError(
+        f"{problem} Add them; a value that was not measured may be empty or NA.{probes}"
+    )
+
+
+def _table(part: Part, rows: np.ndarray, features: FeatureNames, matches: Matches) -> Table:
+    """The part's columns under the model's names, with missing values for those that it lacks."""
+    data, (numbers, texts) = part.data, map(tuple, features)
+    number_matches, text_matches = matches[: len(numbers)], matches[len(numbers) :]
+    number_columns = [j for columns in number_matches for j in columns]
+    text_columns = [columns[0] for columns in text_matches if columns]
     if isinstance(data, Table):
         offset = len(data.features)
-        if any((j < offset) != (i < count) for i, j in enumerate(columns)):
+        if any(j >= offset for j in number_columns) or any(j < offset for j in text_columns):
             raise InputError(f"{part.name} has text where the model takes numbers, or the reverse.")
-        text = data.text[:, [j - offset for j in columns[count:]]]
-        table = take_rows(replace(data, values=data.values[:, columns[:count]], text=text), rows)
+        text = data.text[:, [j - offset for j in text_columns]]
+        table = take_rows(
+            replace(data, values=data.values.take(number_columns, 1), text=text), rows
+        )
     else:
         assert isinstance(data, Sheet)
-        table = make_table(data, rows, columns[:count], columns[count:])
+        table = make_table(data, rows, number_columns, text_columns)
     assert isinstance(table, Table)
-    return replace(table, features=tuple(features[0]), text_features=tuple(features[1]))
+    values, text = table.values, np.full((len(rows), len(texts)), "", object)
+    text[:, [bool(columns) for columns in text_matches]] = table.text
+    if any(len(columns) != 1 for columns in number_matches):
+        places = iter(range(len(number_columns)))
+        values = combine(values, [[next(places) for _ in columns] for columns in number_matches])
+    if isinstance(data, Sheet) and data.grid.unlisted_value is not None:
+        # A list of mutations has no row for a gene in which it found none.
+        values[np.ix_(rows >= 0, [not columns for columns in number_matches])] = (
+            data.grid.unlisted_value
+        )
+    return Table(values, numbers, text, texts)

@@ -130,4 +130,5 @@ def _names_patients(
         and not all(any(map(str.isdigit, key)) for key in keys[samples])
     ):
         return False
-    return resemblance.is_shown_by(samples[separate], order[separate], column.title)
+    by_labels = not vocabulary.names_measurement(column.title)
+    return resemblance.is_shown_by(samples[separate], order[separate], column.title, by_labels)

@@ -25,8 +25,10 @@ class Resemblance:
     labels: np.ndarray  # a row for each sample: its class, its value, or its status and time
     profiles: list[Profiles]
 
-    def is_shown_by(self, samples: np.ndarray, codes: np.ndarray, title: str = "") -> bool:
-        """Whether equal `codes` go with equal labels or with close profiles.
+    def is_shown_by(
+        self, samples: np.ndarray, codes: np.ndarray, title: str = "", by_labels: bool = True
+    ) -> bool:
+        """Whether equal `codes` go with close profiles or, with `by_labels`, with equal labels.
 
         Each sample is compared with one of its own code and one of the next code, so that a
         measurement such as age, along which patients change gradually, shows nothing. `title` is
@@ -44,7 +46,7 @@ class Resemblance:
         others = (np.cumsum(sizes) - sizes)[next_code] + rng.integers(sizes[next_code])
         first, partners = samples[rows], (samples[rows + 1], samples[others])
         within, between = ((self.labels[first] != self.labels[x]).any(axis=1) for x in partners)
-        if _is_lower(within, between, codes[rows], MOST_OTHER_LABELS):
+        if by_labels and _is_lower(within, between, codes[rows], MOST_OTHER_LABELS):
             return True
         for profiles in self.profiles:
             within, between = (profiles.distances(first, x, title) for x in partners)

@@ -53,10 +53,12 @@ def patient_stems(
     for cutting in filter(None, map(cut, starts)):
         if _starts_are_patients(names, *cutting, named, resemblance, are_images):
             yield spread(cutting[0])
-    # Tumour_7 and Normal_7 may be one patient or two, so only the data can join them.
+    # Tumour_7 and Normal_7 may be one patient or two, so only their profiles can join them.
     middles = [_without_prefix, *map(_field, range(1, fields))]
     for stems, codes in filter(None, map(cut, middles)):
-        if len(set(codes)) >= FEWEST_LARGE_GROUPS and resemblance.is_shown_by(named, codes):
+        if len(set(codes)) >= FEWEST_LARGE_GROUPS and resemblance.is_shown_by(
+            named, codes, by_labels=False
+        ):
             yield spread(stems)
 
 

@@ -1,20 +1,17 @@
 """Find a catalog source: a local copy, the cache, or a download from its owner."""
 
 import os
-import shutil
-import tarfile
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 from filelock import FileLock
 
 from oncozoo.datasets.catalog.record import Archive, Converted, Download, Folder, Source
 from oncozoo.datasets.errors import InputError
+from oncozoo.datasets.opening.archives import extract
 
 RETRIES = 2  # of a broken download; pooch waits a second longer before each
 _ABOUT_COPIES = "(ONCOZOO_DATA names the folder of local copies.)"
@@ -118,12 +115,5 @@ def _unpack(source: Archive) -> None:
             f"{source.name} cannot be downloaded for you. Get it from {source.url}, and save it as "
             f"{_user_place(path)}, or unpack it into {_user_place(source.path)}. {_ABOUT_COPIES}"
         )
-    options: dict[str, Any] = {} if archive.suffix == ".zip" else {"filter": "data"}
     with _staged(_cached(source.path)) as folder:
-        try:
-            shutil.unpack_archive(archive, folder, **options)
-        except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"{archive} cannot be unpacked: {error}. Check that the disk has room, or "
-                "download it again."
-            ) from error
+        extract(archive, folder)

@@ -21,6 +21,11 @@ class Barcode(NamedTuple):
     specimen: str = ""  # the patient and the sample type, as TCGA-04-1331-01; "" if not given
     normal: bool = False  # normal tissue of a patient who has a tumour
 
+    @property
+    def site(self) -> str:
+        """The hospital that sent the tissue. Only TCGA's barcodes give it."""
+        return self.patient[5:7] if self.patient.startswith("TCGA-") else ""
+
 
 def read_barcode(name: str) -> Barcode | None:
     """The patient in a TCGA, TARGET, MSK-IMPACT or GTEx name.

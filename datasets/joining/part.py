@@ -25,6 +25,7 @@ class Part:
     labels: np.ndarray | None = None  # as text; "" for a row without one
     times: np.ndarray | None = None  # follow-up in years, as text; "" for a row without one
     groups: np.ndarray | None = None  # the values of --group
+    sites: np.ndarray | None = None  # the values of --site, or the name of the study
     cohort: Cohort | None = None  # where it came from one
     named_by_user: bool = False  # the user gave the modality's name
     is_image_files: bool = False  # each row is one file, named after it

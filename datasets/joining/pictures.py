@@ -66,7 +66,7 @@ def gather_pictures(part: Part, others: list[Part]) -> None:
     firsts = np.array([rows[0] for rows in rows_by_sample.values()])
     part.ids, part.is_image_files = Ids.of(strings(samples), ids.patients[firsts]), False
     part.folders = [level[firsts] for level in part.folders]
-    part.labels, part.times, part.groups = (
+    part.labels, part.times, part.groups, part.sites = (
         None if column is None else column[firsts]
-        for column in (part.labels, part.times, part.groups)
+        for column in (part.labels, part.times, part.groups, part.sites)
     )

@@ -1,6 +1,7 @@
 """Give every part's rows their labels, times and groups."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from oncozoo.datasets.labelling.classes import read_labels
 from oncozoo.datasets.labelling.columns import default_label, find_column
 from oncozoo.datasets.labelling.survival import read_events, read_years, time_columns
 from oncozoo.datasets.names import strings
-from oncozoo.datasets.roles.sheet import Sheet
 from oncozoo.datasets.roles.values import one_spelling
 from oncozoo.datasets.words import listed
 
@@ -55,32 +55,61 @@ def _assign_column(
     event = ""
     if time and all(sheet.find(label) is None for _, sheet in sheets_of(tables)):
         label, _, event = label.partition("=")
-    holder, sheet, column = find_column(tables, label, "--label")
-    used, status_note = [sheet.titles[column]], ""
-    if time:
-        times = [(find_column([holder], t, "--time")[2], unit) for t, unit in time_columns(time)]
-        used += [sheet.titles[j] for j, _ in times]
-        values, status_note = read_events(sheet, column, event)
-        years = strings(
-            [repr(y) if y == y else "" for y in read_years(sheet, times, values).tolist()]
-        )
-        years = _one_per_id(holder, years, "times")
-        for part in parts:
-            part.times = look_up(part, holder, years)
-    else:
-        values = read_labels(sheet, column)
-    values = _without_copies_on_normals(holder.ids, _one_per_id(holder, values, "labels"))
+    first, sheet, column = find_column(tables, label, "--label")
+    used = [sheet.titles[column]]
+    used += [sheet.titles[find_column([first], t, "--time")[2]] for t, _ in time_columns(time)]
+    # Without a labels file, each table may carry the columns. Its own rows take its own values.
+    carriers = [p for p, s in sheets_of(parts) if all(s.find(title) is not None for title in used)]
+    holders = carriers if tables is parts else [first]
+    outcomes = {holder: _read_outcome(holder, label, event, time) for holder in holders}
     for part in parts:
-        part.labels = look_up(part, holder, values)
-        # Without a labels file, each table may carry the column.
-        table = part.data if tables is parts and not time else None
-        if isinstance(table, Sheet) and (j := table.find(label)) is not None:
-            carried = _without_copies_on_normals(part.ids, read_labels(table, j))
-            part.labels = np.where(carried == "", part.labels, carried)
-    source = f"{listed(used)} of {sheet.name}" if sheet.headed else sheet.name
-    note = f"Labels: {source}. {status_note}".strip()
+        sources = sorted(holders, key=lambda holder: holder is not part)
+        part.labels, part.times = (
+            first_values(
+                [look_up(part, holder, outcomes[holder][field]) for holder in sources],
+                [np.arange(len(part.ids))] * len(sources),
+            )
+            for field in (0, 1)
+        )
+    source = f"{listed(used)} of {listed(h.name for h in holders)}" if sheet.headed else sheet.name
+    statuses = dict.fromkeys(outcome.note for outcome in outcomes.values())
+    note = " ".join([f"Labels: {source}.", *statuses]).strip()
     # The f0 of a labels file without a header is not the f0 of the data.
-    return Labelling(used[0], used if sheet.headed or holder in parts else [], [note])
+    return Labelling(used[0], used if sheet.headed or first in parts else [], [note])
+
+
+class _Outcome(NamedTuple):
+    labels: np.ndarray
+    times: np.ndarray  # "" throughout, unless the outcome is survival
+    note: str
+
+
+def _read_outcome(holder: Part, label: str, event: str, time: str | None) -> _Outcome:
+    _, sheet, column = find_column([holder], label, "--label")
+    times, note = strings([""] * len(sheet.rows)), ""
+    if time:
+        labels, note = read_events(sheet, column, event)
+        columns = [(find_column([holder], t, "--time")[2], unit) for t, unit in time_columns(time)]
+        years = read_years(sheet, columns, labels).tolist()
+        times = _one_per_id(holder, strings(["" if y != y else repr(y) for y in years]), "times")
+    else:
+        labels = read_labels(sheet, column)
+    labels = _without_copies_on_normals(holder.ids, _one_per_id(holder, labels, "labels"))
+    return _Outcome(labels, times, note)
+
+
+def assign_sites(parts: list[Part], labels: Part | None, site: str) -> str:
+    """Set each part's `sites` from every table that has the column, and return its title."""
+    tables = [labels, *parts] if labels else parts
+    _, sheet, column = find_column(tables, site, "--site")
+    for holder, table in sheets_of(tables):
+        if (j := table.find(site)) is not None:
+            for part in parts:
+                sites = look_up(part, holder, one_spelling(table.text(j)))
+                part.sites = (
+                    sites if part.sites is None else np.where(sites == "", part.sites, sites)
+                )
+    return sheet.titles[column]
 
 
 def _without_copies_on_normals(ids: Ids, values: np.ndarray) -> np.ndarray:

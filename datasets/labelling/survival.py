@@ -24,9 +24,9 @@ _CENSORED = re.compile(rf"\b(alive|living|censor)|{NEGATION.pattern}")
 _TWO_WAY_TITLE = re.compile(r"cens|alive|living|surviv(ed|or)|survival$|free(_status)?$")
 
 
-def time_columns(time: str) -> list[tuple[str, str]]:
+def time_columns(time: str | None) -> list[tuple[str, str]]:
     """The titles and units in --time: "a:days,b" is [("a", "days"), ("b", "days")]."""
-    items = [item.strip().rpartition(":") for item in time.split(",")]
+    items = [item.strip().rpartition(":") for item in time.split(",")] if time else []
     last_unit = next((unit for title, _, unit in reversed(items) if title), "")
     return [(title, rest) if title else (rest, last_unit) for title, _, rest in items]
 

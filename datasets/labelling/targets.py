@@ -41,6 +41,7 @@ def make_targets(
     outcome: str | None,
     classes: Sequence[str],
     fold_stages: bool,
+    one_class: bool,
 ) -> Targets:
     """Survival if there are times, else a quantity or classes, by `outcome` or by the labels."""
     lacking = labels == ""
@@ -55,7 +56,7 @@ def make_targets(
         notes += left_out(int((~lacking & (times == "")).sum()), "without a time of follow-up")
         kept = np.flatnonzero(~lacking & (times != ""))
         events = (labels[kept] == STATUSES[1]).astype(int)
-        if not events.any():
+        if not len(kept) or not (one_class or events.any()):
             raise InputError(" ".join([f"{where} has no event among these samples.", *notes]))
         return Targets(kept, events, STATUSES, times[kept].astype(float), notes)
     if outcome == "quantity" or (not outcome and not classes and is_measurement(labels)):
@@ -65,8 +66,9 @@ def make_targets(
         return Targets(kept, values[kept], (), None, notes)
     labels, order, others = choose_classes(labels, samples.owners, classes, fold_stages, where)
     notes += others
-    if len(order) < 2:
+    if len(order) < (1 if one_class else 2):
         has = f"only one class, {order[0]!r}" if order else "no label for any sample"
-        raise InputError(" ".join([f"{where} has {has}.", *notes, "At least two are needed."]))
+        advice = "Training needs at least two. To validate a model, read it with one_class=True."
+        raise InputError(" ".join([f"{where} has {has}.", *notes, advice]))
     kept = np.flatnonzero(labels != "")
     return Targets(kept, np.array([order.index(x) for x in labels[kept]], int), order, None, notes)

@@ -60,14 +60,15 @@ def _unpacked(archive: Path, version: tuple[int, int]) -> Path:
     folder = tempfile.mkdtemp(prefix="oncozoo-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     try:
-        _extract(archive, folder)
+        extract(archive, Path(folder))
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     return Path(folder)
 
 
-def _extract(archive: Path, folder: str) -> None:
+def extract(archive: Path, folder: Path) -> None:
+    """Unpack an archive into a folder, and refuse it as `unpacked` does."""
     room, total_size, count = room_to_unpack(), 0, 0
 
     def check(name: str, size: int, is_link: bool = False) -> None:

@@ -10,6 +10,7 @@ from oncozoo.datasets.assembly.sources import list_sources
 from oncozoo.datasets.assembly.unlabelled import Expected, read_unlabelled
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.formats.grid import shared_memory_pool
+from oncozoo.datasets.genes.platforms import Platforms, read_platforms
 from oncozoo.datasets.reading.catalog_names import with_catalog_cohorts
 
 
@@ -28,12 +29,15 @@ def read(
     outcome: str | None = None,
     classes: Sequence[str] = (),
     fold_stages: bool = False,
+    site: str | None = None,
+    platform: Platforms = None,
+    one_class: bool = False,
 ) -> Cohort:
     """A cohort from catalog names, files, folders, DataFrames or AnnData, joined by ID.
 
     Args:
         data: A source, a list of sources or of (modality, source) pairs, or a mapping from
-            modality to source.
+            modality to source. Sources of one modality are pooled, on the features they share.
         labels: A table, study folder or DataFrame with the labels, if `data` lacks them.
         label: The column to predict or, with `time`, of status. "STATUS=VALUE" names the event.
         group: A column whose equal values must share a fold. Known patients always do.
@@ -47,6 +51,10 @@ def read(
         outcome: "classes" or "quantity", for numbers that could be either.
         classes: The classes to use, in order. Samples of others are left out.
         fold_stages: Whether sub-stages such as IIIC count as their stage.
+        site: A column of hospitals or batches, each of which must lie in one fold. Where several
+            studies are pooled, "study" makes each of them a site.
+        platform: GEO's file for an array, or several such, through which probes become genes.
+        one_class: Whether to allow a single class or no event, as a cohort for `validate` may have.
 
     Returns:
         The labelled samples. Its `summary()` says how they were read, and what the audit found.
@@ -63,46 +71,32 @@ def read(
         Classes: normal (3), tumour (3). The positive class is tumour.
         table: 1 feature.
     """
-    options = Options(
-        labels,
-        label,
-        group,
-        ids,
-        drop,
-        keep,
-        orientation,
-        time,
-        years,
-        outcome,
-        classes,
-        fold_stages,
-    )
-    sources = with_catalog_cohorts(list_sources(data))
+    keywords = {name: value for name, value in locals().items() if name != "data"}
+    options, sources = Options(**keywords), with_catalog_cohorts(list_sources(data))
     (modality, first), *others = sources
-    changes = (
-        label,
-        group,
-        options.drop,
-        outcome,
-        options.classes,
-        fold_stages,
-        labels is not None,
-    )
-    if isinstance(first, Cohort) and not (modality or others or any(changes)):
+    changes = [label, group, site, platform, outcome, options.drop, options.classes, fold_stages]
+    is_unchanged = labels is None and not (modality or others or any(changes))
+    if isinstance(first, Cohort) and is_unchanged:
         if years is None:
             return first
         if first.time is not None:
             return replace(first, years=years)
-    return read_sources(sources, **vars(options))
+    return read_sources(sources, **keywords)
 
 
 @shared_memory_pool()
-def read_inputs(data: Any, expected: Expected) -> Cohort:
+def read_inputs(
+    data: Any, expected: Expected, *, platform: Platforms = None, may_lack: bool = False
+) -> Cohort:
     """Unlabelled samples with exactly the modalities and columns that a model takes.
 
     Args:
         data: As for `read`. An unnamed source goes to the modality that it fits.
         expected: For each modality, None for images, or its number and text features in order.
+            Genes match by any of their names.
+        platform: As for `read`.
+        may_lack: Whether a table may lack some of its genes, or of many features. They are then
+            missing values, and a note counts them.
 
     Returns:
         A cohort whose labels are all -1. A modality that was not given is absent for every sample.
@@ -116,4 +110,6 @@ def read_inputs(data: Any, expected: Expected) -> Cohort:
         >>> read_inputs(row, {"rna": (["TP53", "MYC"], [])}).modalities["rna"].values.tolist()
         [[1.5, 2.5]]
     """
-    return read_unlabelled(with_catalog_cohorts(list_sources(data)), expected)
+    return read_unlabelled(
+        with_catalog_cohorts(list_sources(data)), expected, read_platforms(platform), may_lack
+    )

@@ -69,12 +69,18 @@ def test_a_code_in_the_labels_file_makes_patients():
         ("LCS-{:03}A", "LCS-{:03}B"),
         ("X{}", "X{}_rep"),
         ("left of patient {}", "right of patient {}"),
-        ("pre_{}", "post_{}", "late_{}"),
     ],
 )
 def test_stems_of_ids_make_patients(forms):
     table, owner = noise(60, len(forms))
     table["sample"] = [form.format(patient) for patient in range(60) for form in forms]
+    assert same_partition(read(table, label="y").groups, owner)
+
+
+def test_a_number_after_different_words_makes_patients_if_their_profiles_are_alike():
+    table, owner = noise(40, 2, width=30)
+    table.iloc[:, :30] += np.random.default_rng(1).normal(size=(40, 30))[owner]
+    table["sample"] = [f"{when}_{patient}" for patient in range(40) for when in ("pre", "post")]
     assert same_partition(read(table, label="y").groups, owner)
 
 
