@@ -213,7 +213,6 @@ def _table(part: Part, rows: np.ndarray, features: FeatureNames, matches: Matche
         values = combine(values, [[next(places) for _ in columns] for columns in number_matches])
     if isinstance(data, Sheet) and data.grid.unlisted_value is not None:
         # A list of mutations has no row for a gene in which it found none.
-        values[np.ix_(rows >= 0, [not columns for columns in number_matches])] = (
-            data.grid.unlisted_value
-        )
+        is_unlisted = np.array([not columns for columns in number_matches], bool)
+        values[np.ix_(rows >= 0, is_unlisted)] = data.grid.unlisted_value
     return Table(values, numbers, text, texts)

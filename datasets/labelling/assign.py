@@ -64,13 +64,9 @@ def _assign_column(
     outcomes = {holder: _read_outcome(holder, label, event, time) for holder in holders}
     for part in parts:
         sources = sorted(holders, key=lambda holder: holder is not part)
-        part.labels, part.times = (
-            first_values(
-                [look_up(part, holder, outcomes[holder][field]) for holder in sources],
-                [np.arange(len(part.ids))] * len(sources),
-            )
-            for field in (0, 1)
-        )
+        rows = [np.arange(len(part.ids))] * len(sources)
+        part.labels = first_values([look_up(part, h, outcomes[h].labels) for h in sources], rows)
+        part.times = first_values([look_up(part, h, outcomes[h].times) for h in sources], rows)
     source = f"{listed(used)} of {listed(h.name for h in holders)}" if sheet.headed else sheet.name
     statuses = dict.fromkeys(outcome.note for outcome in outcomes.values())
     note = " ".join([f"Labels: {source}.", *statuses]).strip()
