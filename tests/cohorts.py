@@ -27,6 +27,23 @@ def of_arrays(y, classes=None, groups=None, **modalities):
     return Cohort(wrapped, samples, groups, np.asarray(y), classes)
 
 
+def with_outcome(cohort, kind, seed=0):
+    """The cohort with a survival or a quantity in place of its classes, or as it is for "classes".
+
+    The higher a patient's class, the earlier the event and the larger the value.
+    """
+    patient = np.unique(cohort.groups, return_inverse=True)[1]
+    noise, leaving = np.random.default_rng(seed).normal(size=(2, len(cohort)))[:, patient]
+    severity = cohort.labels + 0.3 * noise
+    if kind == "quantity":
+        return replace(cohort, labels=100 + 20 * severity, classes=())
+    if kind == "survival":
+        onset, leaving = 9 * np.exp(-severity), 9 * np.exp(leaving)
+        events, time = (onset <= leaving).astype(int), np.minimum(onset, leaving)
+        return replace(cohort, labels=events, time=time, classes=("censored", "event"))
+    return cohort
+
+
 def genes(y, rng, signal, width=12):
     x = rng.normal(size=(len(y), width))
     x[np.arange(len(y)), y] += 3 * signal
@@ -68,14 +85,16 @@ def for_entry(name, folder, samples=48, classes=3, signal=1, seed=0):
     """
     rng, about = np.random.default_rng(seed), models.about(name)
     y = np.arange(samples) // 2 % classes
-    found = {}
+    modalities = {}
     if 1 in about.tables:
-        found["rna"] = genes(y, rng, signal)
+        modalities["rna"] = genes(y, rng, signal)
     if 2 in about.tables:
-        found["clinical"] = clinical(y, rng, signal)
-    kinds = ["histology", "mammogram"][: min(1 if found else 2, about.images[-1])]
-    found |= {m: pictures(y, rng, signal, folder / m) for m in kinds}
-    if len(found) > 1:
+        modalities["clinical"] = clinical(y, rng, signal)
+    kinds = ["histology", "mammogram"][: min(1 if modalities else 2, about.images[-1])]
+    modalities |= {m: pictures(y, rng, signal, folder / m) for m in kinds}
+    if len(modalities) > 1:
         index = np.arange(samples)
-        found = {m: lacking(data, index % 7 == i) for i, (m, data) in enumerate(found.items())}
-    return of_arrays(y, groups=np.arange(samples) // 2, **found)
+        modalities = {
+            m: lacking(data, index % 7 == i) for i, (m, data) in enumerate(modalities.items())
+        }
+    return of_arrays(y, groups=np.arange(samples) // 2, **modalities)

@@ -70,7 +70,7 @@ def test_noise_leaves_no_trace_in_the_stack_and_a_table_may_be_absent(tmp_path):
     found = outputs(head := vote.fit(training, job), test)
 
     # Had selection or a CNN seen a row's label, noise would separate the stacked rows.
-    stacked = vote._branch(training, "noise", rows.inputs(), job).held_out
+    stacked = vote._networks(training, "noise", rows.inputs(), job).held_out
     direction = stacked[y[:160] == 1].mean(axis=0) - stacked[y[:160] == 0].mean(axis=0)
     assert auc(y[:160] == 1, stacked @ direction, np.ones((1, 160))) < 0.65
     assert {m: len(names) for m, names in job.record.chosen.items()} == {"noise": 60}

@@ -1,4 +1,4 @@
-"""What every entry promises. A new registry line is tested on arrival."""
+"""What every entry promises for every outcome. A new registry line is tested on arrival."""
 
 import json
 import shutil
@@ -25,9 +25,27 @@ from oncozoo.learning.inputs import table_arrays
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.tiles import Bags
+from oncozoo.outcomes import KINDS, outcome_of
 from oncozoo.workflows import stages
 
-each_entry = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in models.ENTRIES]
+# The quick suite takes every entry with classes, and each other outcome with one entry.
+QUICK = {("aifsdl_pcd", "survival"), ("idl_ccdc", "quantity")}
+COLUMNS = {  # of predictions.csv: the truth's, then the prediction's
+    "classes": (["label"], ["prediction", "p_class 0", "p_class 1", "p_class 2"]),
+    "quantity": (["label"], ["prediction", "low", "high"]),
+    "survival": (["time", "event"], ["risk", "p_event within 5 years"]),
+}
+LEAST_SCORE = {"classes": ("auc", 0.7), "quantity": ("r2", 0.3), "survival": ("c_index", 0.65)}
+
+
+def combination(name, kind):
+    marks = [pytest.mark.xdist_group(f"{name}-{kind}")]
+    if kind != "classes" and (name, kind) not in QUICK:
+        marks.append(pytest.mark.slow)
+    return pytest.param((name, kind), marks=marks, id=f"{name}-{kind}")
+
+
+COMBINATIONS = [combination(name, kind) for name in models.ENTRIES for kind in KINDS]
 
 
 class Stop(BaseException):
@@ -37,6 +55,7 @@ class Stop(BaseException):
 @dataclass
 class Case:
     name: str
+    kind: str
     cohort: Cohort
     run: oncozoo.Run
 
@@ -49,11 +68,12 @@ class Case:
         return np.flatnonzero(self.run.predictions["fold"] == fold)
 
 
-@pytest.fixture(scope="module", params=each_entry)
+@pytest.fixture(scope="module", params=COMBINATIONS)
 def case(request, tmp_path_factory):
     """A run that was stopped after the first stage of its first fold, and resumed."""
-    name, folder = request.param, tmp_path_factory.mktemp(request.param)
-    cohort = cohorts.for_entry(name, folder)
+    name, kind = request.param
+    folder = tmp_path_factory.mktemp(name)
+    cohort = cohorts.with_outcome(cohorts.for_entry(name, folder), kind)
     settings = {"trials": 2, "folds": 2, "options": cohorts.SMALL.get(name), "verbose": False}
     log = Job._record_search
 
@@ -63,22 +83,43 @@ def case(request, tmp_path_factory):
 
     with mock.patch.object(Job, "_record_search", log_and_stop), pytest.raises(Stop):
         oncozoo.fit(name, cohort, folder / "run", **settings)
-    return Case(name, cohort, oncozoo.fit(name, cohort, folder / "run", **settings))
+    return Case(name, kind, cohort, oncozoo.fit(name, cohort, folder / "run", **settings))
 
 
-def chances(frame):
-    return frame.filter(like="p_").to_numpy()
+def assert_predicts(case, table, prediction, tolerance):
+    """The table's columns are those of this prediction."""
+    for name, expected in outcome_of(case.cohort).columns(np.asarray(prediction)).items():
+        if expected.dtype == object:
+            assert list(table[name]) == list(expected)
+        else:
+            np.testing.assert_allclose(table[name], expected, rtol=tolerance, atol=tolerance)
+
+
+def assert_coherent(kind, prediction):
+    assert np.isfinite(prediction).all()
+    if kind == "classes":
+        np.testing.assert_allclose(prediction.sum(axis=1), 1, atol=1e-5)
+    elif kind == "quantity":
+        value, low, high = prediction.T
+        assert (low < value).all() and (value < high).all()
+    else:
+        chances = prediction[np.argsort(prediction[:, 0]), 1:]
+        assert 0 <= chances.min() <= chances.max() <= 1
+        assert min(np.diff(chances, axis=axis).min() for axis in (0, 1)) > -1e-6
 
 
 def test_it_learns_and_keeps_patients_whole(case):
-    table = case.run.predictions
-    head = ["sample", "group", "fold", "label", "prediction"]
-    assert list(table) == head + [f"p_{name}" for name in case.cohort.classes]
+    table, (truth, predicted) = case.run.predictions, COLUMNS[case.kind]
+    first = ["sample", "group", "fold", *truth, predicted[0]]
+    assert list(table)[: len(first)] == first and set(predicted) <= set(table)
     assert list(table["sample"]) == list(case.cohort.samples)
     assert table.groupby("group")["fold"].nunique().max() == 1
-    np.testing.assert_allclose(chances(table).sum(axis=1), 1, atol=1e-5)
-    assert case.run.metrics["auc"]["value"] > 0.7
-    assert case.run.metrics["accuracy"]["value"] == np.mean(table["label"] == table["prediction"])
+    measure, least = LEAST_SCORE[case.kind]
+    assert case.run.metrics[measure]["value"] > least
+    if case.kind == "classes":
+        assert_coherent(case.kind, table[predicted[1:]].to_numpy())
+        right = table["label"] == table["prediction"]
+        assert case.run.metrics["accuracy"]["value"] == right.mean()
 
 
 def test_held_out_patients_change_nothing_and_nor_does_a_stop(case, tmp_path):
@@ -91,20 +132,25 @@ def test_held_out_patients_change_nothing_and_nor_does_a_stop(case, tmp_path):
     for data in modalities.values():
         if not isinstance(data, Images):
             data.values[changed] = data.values[changed] * 500 + 1000
-    labels = case.cohort.labels.copy()
-    labels[held] = (labels[held] + 1) % 3
-    study = case.study(replace(case.cohort, modalities=modalities, labels=labels))
-    fold = study.fold(held, tmp_path)
+    cohort = replace(case.cohort, modalities=modalities, labels=case.cohort.labels.copy())
+    if case.kind == "quantity":
+        cohort.labels[held] *= -10
+    else:
+        cohort.labels[held] = (cohort.labels[held] + 1) % len(cohort.classes)
+    if case.kind == "survival":
+        # The same times in another order: their range decides which times a model answers for.
+        cohort = replace(cohort, time=cohort.time[donors])
+    fold = case.study(cohort).fold(held, tmp_path)
     assert asdict(fold.record) == case.run.details["folds"][0]
-    found = fold.prediction
-    np.testing.assert_allclose(found[:6], chances(case.run.predictions)[kept], atol=1e-6)
+    assert_coherent(case.kind, fold.prediction)
+    assert_predicts(case, case.run.predictions.iloc[kept], fold.prediction[:6], 1e-6)
 
 
 def test_predict_the_keras_file_and_the_saved_model_agree(case, tmp_path):
     cohort = case.cohort.take(np.arange(10))
     shutil.copytree(case.run.folder / "model", tmp_path / "moved")
     predicted = oncozoo.load(tmp_path / "moved").predict(cohort)
-    assert list(predicted)[:2] == ["sample", "prediction"]
+    assert list(predicted)[:2] == ["sample", COLUMNS[case.kind][1][0]]
     feed = {}
     for m, data in cohort.modalities.items():
         if isinstance(data, Images):
@@ -113,12 +159,21 @@ def test_predict_the_keras_file_and_the_saved_model_agree(case, tmp_path):
         else:
             feed |= table_arrays(m, data)
     reloaded = keras.saving.load_model(case.run.folder / "model" / "model.keras")
-    served = run_in_session(case.run.folder / "serving" / "1", feed)
-    in_c = run_in_c(case.run.folder / "serving" / "1", feed)
-    for found in (reloaded(tensors(feed, reloaded)), served, in_c):
-        np.testing.assert_allclose(found["probabilities"], chances(predicted), atol=1e-5)
-    assert [label.decode() for label in served["label"]] == list(predicted["prediction"])
-    assert np.mean(predicted["prediction"] == np.array(cohort.classes)[cohort.labels]) > 0.5
+    outcome, folder = outcome_of(case.cohort), case.run.folder / "serving" / "1"
+    prediction = reloaded(tensors(feed, reloaded))[outcome.output]
+    assert_predicts(case, predicted, prediction, 1e-5)
+    served, in_c = run_in_session(folder, feed), run_in_c(folder, feed)
+    for name, expected in outcome.serving_outputs(prediction).items():
+        if name == "label":
+            assert [label.decode() for label in served[name]] == list(predicted["prediction"])
+            continue
+        for answers in (served, in_c):
+            np.testing.assert_allclose(answers[name], expected, rtol=1e-5, atol=1e-5)
+    if case.kind == "classes":
+        assert np.mean(predicted["prediction"] == np.array(cohort.classes)[cohort.labels]) > 0.5
+    else:
+        ranking = COLUMNS[case.kind][1][0]
+        assert np.corrcoef(served[ranking], np.arange(10) // 2 % 3)[0, 1] > 0.6
 
 
 def test_a_saved_model_holds_no_identifier_or_code(case):
@@ -129,7 +184,7 @@ def test_a_saved_model_holds_no_identifier_or_code(case):
     for content in contents + [path.read_bytes() for path in files if path.is_file()]:
         assert b"sample-0" not in content and b"patient-" not in content
     schema = json.loads((case.run.folder / "serving/1/assets.extra/schema.json").read_text())
-    assert schema["classes"] == list(case.cohort.classes)
+    assert schema.get("classes", []) == list(outcome_of(case.cohort).class_names)
     assert set(case.cohort.modalities) <= set(schema["inputs"])
 
 
@@ -146,6 +201,11 @@ def test_a_saved_model_holds_no_patients_values(case):
     runs = [row[:3] for table in tables for row in table if np.nan_to_num(row[:3]).all()]
     runs = [run.tobytes() for run in runs if len(run) == 3]
     assert runs and not any(run in stored for run in runs)
+    if case.kind != "classes":  # nor is one patient's time or measurement
+        observed = case.cohort.labels if case.cohort.time is None else case.cohort.time
+        weights = np.concatenate([np.ravel(weight) for weight in model.head.weights])
+        # Among thousands of weights, one may equal such a number by chance.
+        assert np.isin(np.unique(observed).astype("f"), weights.astype("f")).sum() <= 1
     assert any(weight.numpy().tobytes()[:12] in stored for weight in model.head.weights)
 
 
@@ -154,52 +214,83 @@ def test_the_parts_of_a_model_have_names(case):
     images = [m for m, data in modalities.items() if isinstance(data, Images)]
     assert list(model.encoders) == images
     assert ("rna" in model.preprocessing) == ("rna" in modalities)
-    assert "probabilities" in model.head.output
+    assert KINDS[case.kind].output in model.head.output
 
 
-@pytest.mark.parametrize("name", each_entry)
-@pytest.mark.parametrize("leak", [False, True], ids=["honest", "planted leak"])
-def test_noise_scores_chance_unless_features_were_chosen_on_all_patients(name, leak, tmp_path):
-    """For an entry that takes only images, the noise stands in for their encoder's features."""
+def on_noise(name, kind, folder, leak):
+    """The truth and the predictions of 80 of 160 patients, whose features are noise.
+
+    For an entry that takes only images, the noise stands in for their encoder's features.
+    """
     x, y = np.random.default_rng(0).normal(size=(160, 2000)).astype("f"), np.arange(160) % 2
+    takes_tables = 1 in models.about(name).tables
     if leak:
         x = SelectKBest(k=20).fit_transform(x, y)
-    if 1 in models.about(name).tables:
-        rows = Rows.of(cohorts.of_arrays(y, noise=x))
-    else:
-        cohort = cohorts.of_arrays(y, noise=Images((("picture",),) * len(y)))
-        rows = Rows.of(cohort, {"noise": Bags(x, np.arange(len(y)), np.zeros((len(y), 2)))})
-    entry = models.entry(name, **cohorts.SMALL.get(name, {}))
-    fold = nested.Study(entry, rows, Settings(name, trials=2)).fold(np.arange(80), tmp_path)
-    # By chance the AUC of 80 patients has a deviation of 0.065.
-    assert (roc_auc_score(y[:80], fold.prediction[:, 1]) > 0.7) == leak
+    noise = x if takes_tables else Images((("picture",),) * len(y))
+    cohort = cohorts.with_outcome(cohorts.of_arrays(y, noise=noise), kind)
+    bags = {} if takes_tables else {"noise": Bags(x, np.arange(len(y)), np.zeros((len(y), 2)))}
+    rows, entry = Rows.of(cohort, bags), models.entry(name, **cohorts.SMALL.get(name, {}))
+    fold = nested.Study(entry, rows, Settings(name, trials=2)).fold(np.arange(80), folder)
+    return rows.truth[:80], fold.prediction
+
+
+def is_above_chance(kind, prediction):
+    """By chance the AUC of 80 patients has a deviation of 0.065."""
+    return roc_auc_score(np.arange(80) % 2, prediction[:, 1 if kind == "classes" else 0]) > 0.7
+
+
+@pytest.mark.parametrize("pair", COMBINATIONS)
+def test_noise_scores_chance_and_claims_no_more(pair, tmp_path):
+    name, kind = pair
+    truth, prediction = on_noise(name, kind, tmp_path, leak=False)
+    assert not is_above_chance(kind, prediction)
+    # Calibration on rows that a network has seen would give narrow intervals and spread risks.
+    if kind == "quantity":
+        assert np.mean((prediction[:, 1] <= truth) & (truth <= prediction[:, 2])) > 0.78
+    if kind == "survival":
+        assert prediction[:, 0].std() < 0.4
+
+
+@pytest.mark.parametrize("pair", COMBINATIONS)
+def test_the_noise_test_catches_features_chosen_on_all_patients(pair, tmp_path):
+    name, kind = pair
+    assert is_above_chance(kind, on_noise(name, kind, tmp_path, leak=True)[1])
 
 
 @pytest.mark.slow
 def test_it_can_be_fine_tuned(case, tmp_path, monkeypatch):
     monkeypatch.setattr("oncozoo.workflows.transfer.MOST_EPOCHS", 2)
-    cohort = cohorts.for_entry(case.name, tmp_path, seed=1)
+    cohort = cohorts.with_outcome(cohorts.for_entry(case.name, tmp_path, seed=1), case.kind, 1)
     cohort = replace(cohort, samples="new " + cohort.samples, groups="new " + cohort.groups)
     run = oncozoo.fit(case.name, cohort, tmp_path / "run", start=case.run.folder, folds=2)
-    assert run.metrics["auc"]["value"] > 0.7
+    measure, least = LEAST_SCORE[case.kind]
+    assert run.metrics[measure]["value"] > least
 
 
 @pytest.mark.slow
 def test_the_printed_settings_train(case, tmp_path):
     fold = case.study(case.cohort, paper=True).fold(case.held(0), tmp_path)
-    np.testing.assert_allclose(np.sum(fold.prediction, axis=1), 1, atol=1e-5)
+    assert_coherent(case.kind, fold.prediction)
     assert not any(search.screened for search in fold.record.searches)
 
 
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("name", "shape"),
     [(name, (20,)) for name in models.ENTRIES]
     + [(n, (16, 16, 3)) for n in ("twin_cnn", "alo_fusion")],
 )
-def test_it_is_a_hypermodel_on_its_own(name, shape):
-    hypermodel, hp = oncozoo.hypermodel(name, shape, 3), keras_tuner.HyperParameters()
+def test_it_is_a_hypermodel_on_its_own(name, shape, kind):
+    cohort = cohorts.with_outcome(cohorts.of_arrays(np.arange(6) % 3, x=np.ones((6, 1))), kind)
+    rows, hp = Rows.of(cohort).for_training(), keras_tuner.HyperParameters()
+    hypermodel = oncozoo.hypermodel(name, shape, 3 if kind == "classes" else rows.outcome)
     assert isinstance(hypermodel, keras_tuner.HyperModel)
     model = hypermodel.build(hp)
-    x = np.random.default_rng(0).random((4, *shape), "float32")
+    x = np.random.default_rng(0).random((6, *shape), "float32")
     assert hp.space and model.optimizer is not None
-    np.testing.assert_allclose(np.sum(model(x), axis=1), 1, atol=1e-5)
+    estimate = np.asarray(model(x))
+    assert_coherent(kind, rows.outcome.finish(estimate))
+    compiled = keras.losses.get(model.loss)(
+        keras.ops.convert_to_tensor(rows.targets, "float32"), estimate
+    )
+    assert np.mean(compiled) == pytest.approx(rows.outcome.loss.value(estimate, rows.targets), 1e-4)

@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 from image_tools import encoded, pixels_of, tissue
 
+from oncozoo.outcomes import Quantity, Survival
 from oncozoo.vision.encoders import backbone_encoder, pixel_encoder
 from oncozoo.vision.gradcam import explain, heat_map
 
@@ -53,3 +54,16 @@ def test_each_modality_gets_the_map_of_its_own_convolutions():
         )
     with pytest.raises(ValueError, match="no input 'film'"):
         explain(model, "film", spotted(), 0)
+
+
+@pytest.mark.parametrize("outcome", [Quantity(), Survival((1.0,), (1.0,), average_hazard=(0.2,))])
+def test_the_map_of_a_score_marks_what_raises_it(outcome):
+    data = keras.Input((), dtype="string", name="slide")
+    darkness = keras.layers.Conv2D(1, 1, kernel_initializer=keras.initializers.Constant(-1))
+    pixels = keras.layers.Rescaling(1 / 255)(pixel_encoder(16)(data))
+    score = keras.layers.GlobalAveragePooling2D()(darkness(pixels))
+    model = keras.Model({"slide": data}, outcome.outputs(score))
+    grey = pixel_encoder(16)(tf.constant([spotted()])).numpy()[0].sum(axis=-1, dtype=float)
+    expected = np.maximum(grey.mean() - grey, 0)
+    heat = heat_map(model, "slide", spotted(), 0)
+    np.testing.assert_allclose(heat, expected / expected.max(), atol=1e-4)

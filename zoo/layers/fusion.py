@@ -8,10 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 FLOOR = 1e-6  # so a branch still answers for a row that has no other
+LEAST_PROBABILITY = 0.003  # in a stack: one member's odds then count as at most about 300 to 1
 
 
 def fuse(branches: Any, present: Any, weights: Any) -> Any:
-    """The weighted mean of (row, branch, class) probabilities over the branches that a row has.
+    """The weighted mean of (row, branch, column) estimates over the branches that a row has.
 
     It takes arrays or tensors. A row that has no branch gets the mean of all.
     """
@@ -33,7 +34,7 @@ class Shared(keras.Layer):
 
 @keras.saving.register_keras_serializable("oncozoo")
 class Fuse(Shared):
-    """Call it with a list of finite probabilities and a list of presence flags."""
+    """Call it with a list of finite estimates and a list of presence flags."""
 
     def call(self, branches: list[tf.Tensor], present: list[tf.Tensor]) -> tf.Tensor:
         return fuse(tf.stack(branches, 1), tf.concat(present, 1), tf.constant(self.shares))
@@ -44,7 +45,7 @@ class Fuse(Shared):
 
 @keras.saving.register_keras_serializable("oncozoo")
 class Part(keras.Layer):
-    """A branch's probabilities, or NaN for a row whose presence flag is 0."""
+    """A branch's estimate, or NaN for a row whose presence flag is 0."""
 
     def call(self, branch: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         return tf.where(present > 0, branch, np.nan)
@@ -55,7 +56,7 @@ class Part(keras.Layer):
 
 def evidence(probabilities: Any) -> tf.Tensor:
     """Log probabilities, bounded so that one certain member cannot overrule the rest."""
-    return tf.math.log(probabilities + 0.003)
+    return tf.math.log(probabilities + LEAST_PROBABILITY)
 
 
 @keras.saving.register_keras_serializable("oncozoo")

@@ -1,15 +1,94 @@
-"""Weighing the branches of a model by their out-of-fold estimates."""
+"""The branches of a model, which are weighed and calibrated by their out-of-fold estimates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
+import keras
 import keras_tuner
 import numpy as np
 
-from oncozoo.layers.fusion import fuse
+from oncozoo.layers.fusion import Fuse, Part, fuse
 from oncozoo.learning.job import Job
+from oncozoo.learning.rows import Rows
 from oncozoo.oracles.batched import Loss
 
 TRIALS_PER_WEIGHT = 20  # a trial trains nothing, and so many find one weight to about 0.02
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A trained model, or a part of one, and a way to validate it."""
+
+    estimate: keras.KerasTensor
+    # Trains again on the inner folds, so it is called only when `held_out` is needed.
+    validate: Callable[[], np.ndarray]
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """Each training row's estimate from a model that never saw it, or NaN."""
+        return self.validate()
+
+    def where(self, flag: keras.KerasTensor) -> Self:
+        """The same branch, with an estimate of NaN for a row whose presence flag is 0."""
+        return replace(self, estimate=Part()(self.estimate, flag), validate=lambda: self.held_out)
+
+
+def calibrated_outputs(
+    rows: Rows, whole: Branch, parts: Mapping[str, Branch] | None = None
+) -> dict[str, keras.KerasTensor]:
+    """A head's outputs, each calibrated on its out-of-fold estimates if the outcome needs that.
+
+    Args:
+        rows: The training rows.
+        whole: The model.
+        parts: By name, the branches that are scored beside it.
+
+    Returns:
+        What `make_head` takes.
+
+    Example:
+        >>> from oncozoo.datasets import load
+        >>> never_validated = Branch(keras.Input((2,)), lambda: 1 / 0)
+        >>> list(calibrated_outputs(Rows.of(load("wdbc")), never_validated))
+        ['probabilities']
+    """
+
+    def finished(branch: Branch) -> keras.KerasTensor:
+        outcome = rows.outcome
+        if outcome.needs_calibration and (known := np.isfinite(branch.held_out).all(axis=1)).any():
+            outcome = outcome.calibrated(branch.held_out[known], rows.targets[known])
+        return outcome.finish(branch.estimate)
+
+    branches = {rows.outcome.output: whole, **(parts or {})}
+    return {name: finished(branch) for name, branch in branches.items()}
+
+
+def fused(
+    branches: Sequence[Branch],
+    weights: Sequence[float],
+    flags: Sequence[keras.KerasTensor],
+    present: Sequence[np.ndarray],
+) -> Branch:
+    """The weighted mean of the branches that a row has.
+
+    Args:
+        branches: The branches.
+        weights: Each one's weight.
+        flags: Each one's presence flag inside the head.
+        present: The same for the training rows.
+
+    Returns:
+        A branch. It has no out-of-fold estimate for a row if one of that row's branches has none.
+    """
+
+    def validate() -> np.ndarray:
+        has = np.stack(present, axis=1)
+        estimates = np.stack([branch.held_out for branch in branches], axis=1)
+        return fuse(np.where(has[..., None], estimates, 0), has, np.array(weights))
+
+    return Branch(Fuse(weights)([branch.estimate for branch in branches], list(flags)), validate)
 
 
 class FusionSpace(keras_tuner.HyperModel):
@@ -35,8 +114,8 @@ class FusionSpace(keras_tuner.HyperModel):
         self, hps: Sequence[keras_tuner.HyperParameters], estimates: np.ndarray, y: np.ndarray
     ) -> list[dict[str, float]]:
         present, finite = np.isfinite(estimates).all(axis=2), np.nan_to_num(estimates)
-        fused = (fuse(finite, present, self.declare(hp)) for hp in hps)
-        return [{"val_loss": self.loss.value(estimate, y)} for estimate in fused]
+        means = (fuse(finite, present, self.declare(hp)) for hp in hps)
+        return [{"val_loss": self.loss.value(mean, y)} for mean in means]
 
 
 def fusion_weights(

@@ -72,6 +72,11 @@ class Tiles:
         np.add.at(sums, self.owners, values)
         return self._over_counts(sums)
 
+    def held_out_by_row(self, estimates: list[np.ndarray], folds: Folds) -> np.ndarray:
+        """`mean_by_row` of each fold's estimates for its validation tiles."""
+        validated = self.take(np.concatenate([validation for _, validation in folds]))
+        return validated.mean_by_row(np.concatenate(estimates))
+
     def mean_of(self, describe: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`mean_by_row(describe(encoded()))` as float32, a few tiles at a time."""
         width = describe(np.zeros((1, *self._bags.values.shape[1:]), self._bags.values.dtype)).size

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import keras_tuner
 
     from oncozoo.entry import Entry
+    from oncozoo.outcomes import Outcome
 
 ENTRIES = [
     "aifsdl_pcd",
@@ -55,24 +56,25 @@ def entry(name: str, **options: Any) -> "Entry":
 
 
 def hypermodel(
-    name: str, shape: tuple[int, ...], classes: int, **options: Any
+    name: str, shape: tuple[int, ...], classes: "int | Outcome", **options: Any
 ) -> "keras_tuner.HyperModel":
     """An entry's main network and search space, for any KerasTuner tuner.
 
     Args:
         name: The entry.
         shape: Of one row of the network's input, after preprocessing.
-        classes: The number of classes.
+        classes: The number of classes, or any outcome: see `oncozoo.outcomes.outcome_of`.
         options: The entry's options, such as `paper=True`.
 
     Returns:
-        A hypermodel whose `build` gives a compiled classifier.
+        A hypermodel whose `build` gives a compiled network, which trains on the outcome's `targets`.
 
     Example:
         >>> import keras_tuner
         >>> hypermodel("aifsdl_pcd", (20,), 3).build(keras_tuner.HyperParameters()).output_shape
         (None, 3)
     """
-    from oncozoo.outcomes import Classes
+    from oncozoo.outcomes import Classes, Outcome
 
-    return entry(name, **options).hypermodel(tuple(shape), Classes.numbered(classes))
+    outcome = classes if isinstance(classes, Outcome) else Classes.numbered(classes)
+    return entry(name, **options).hypermodel(tuple(shape), outcome)

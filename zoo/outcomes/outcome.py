@@ -51,6 +51,7 @@ class Outcome(ABC):
     kind: ClassVar[str]  # as `Cohort.outcome` names it
     output: ClassVar[str]  # the name of a model's main output
     activation: ClassVar[str]  # Keras's name for `link`
+    needs_calibration: ClassVar[bool] = False  # if so, `finish` is wrong without `calibrated`
     text_columns: ClassVar[tuple[str, ...]]  # of `columns` and `truth_columns`
     titles: ClassVar[Mapping[str, str]]  # of the measures, in the report's order
     headline: ClassVar[tuple[str, ...]]  # the measures shown first; the last decides comparisons
@@ -212,6 +213,11 @@ class Outcome(ABC):
     @abstractmethod
     def explained(self, prediction: "tf.Tensor") -> "tf.Tensor":
         """The one number a row that features' effects are measured on."""
+
+    @staticmethod
+    def support(prediction: "tf.Tensor", column: int) -> "tf.Tensor":
+        """From one row's prediction, the number that an image's map of this column explains."""
+        return prediction[column]
 
     # Scores and the report
 

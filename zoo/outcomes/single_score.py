@@ -40,6 +40,7 @@ class SingleScore(Outcome):
     calibration: Line | None = field(default=None, kw_only=True)
 
     activation: ClassVar = "linear"
+    needs_calibration: ClassVar = True
 
     @abstractmethod
     def likelihood(self, targets: np.ndarray, weights: np.ndarray | None = None) -> Likelihood:

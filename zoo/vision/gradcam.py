@@ -1,4 +1,4 @@
-"""Grad-CAM (Selvaraju et al. 2017): the parts of an image that speak for a class."""
+"""Grad-CAM (Selvaraju et al. 2017): the parts of an image that speak for a class or a high score."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ from oncozoo.datasets.images import Encoded
 from oncozoo.layers.efficientnet import Backbone
 from oncozoo.layers.image_moments import Moments
 from oncozoo.layers.nesting import nested_layers
+from oncozoo.outcomes import KINDS
 
 _SHOWN = 448  # pixels on the longer side: the most that the backbone sees of a square image
 _MIN_SIDE = 3  # a smaller map says too little about where
@@ -28,7 +29,7 @@ def explain(model: keras.Model, modality: str, image_bytes: bytes, class_index: 
         model: A trained model's `keras`.
         modality: The name of its image input.
         image_bytes: The content of an image file.
-        class_index: The position of the class to explain.
+        class_index: The position of the class to explain, or 0 for a risk or a measured value.
 
     Returns:
         The content of a PNG file.
@@ -65,14 +66,12 @@ def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index:
     if modality not in names:
         raise ValueError(f"The model has no input {modality!r}, only {', '.join(names)}.")
     with tf.GradientTape() as tape, _recording(model, tape) as blank_maps:
-        _probabilities(model, modality, b"")
+        _support(model, modality, b"", class_index)
     with tf.GradientTape() as tape, _recording(model, tape) as maps:
-        p = _probabilities(model, modality, image_bytes)
-        others = tf.reduce_sum(p * (1 - tf.one_hot(class_index, len(p))))
-        odds = tf.math.log(p[class_index] + 1e-30) - tf.math.log(others + 1e-30)
+        support = _support(model, modality, image_bytes, class_index)
     pooled: list[np.ndarray] = []
     convolved: list[np.ndarray] = []
-    slopes = tape.gradient(odds, [x for _, x in maps]) if maps else []
+    slopes = tape.gradient(support, [x for _, x in maps]) if maps else []
     for (layer, x), slope in zip(maps, slopes, strict=True):
         if slope is None or any(np.array_equal(x, other) for _, other in blank_maps):
             continue  # another modality's maps
@@ -91,14 +90,18 @@ def heat_map(model: keras.Model, modality: str, image_bytes: bytes, class_index:
     return heat / (heat.max() or 1)
 
 
-def _probabilities(model: keras.Model, modality: str, data: bytes) -> tf.Tensor:
+def _support(model: keras.Model, modality: str, data: bytes, column: int) -> tf.Tensor:
+    """The number that the map explains, for this image alone."""
+
     def value(tensor: keras.KerasTensor) -> tf.Tensor:
         shape = [side or 1 for side in tensor.shape]
         if tensor.dtype == "string":
             return tf.fill(shape, data if tensor.name == modality else b"")
         return tf.fill(shape, tf.constant(np.nan, tensor.dtype))
 
-    return model(keras.tree.map_structure(value, model.input), training=False)["probabilities"][0]
+    outputs = model(keras.tree.map_structure(value, model.input), training=False)
+    kind = next(kind for kind in KINDS.values() if kind.output in outputs)
+    return kind.support(outputs[kind.output][0], column)
 
 
 @contextmanager

@@ -6,10 +6,11 @@ import keras
 import numpy as np
 
 from oncozoo.entry import Entry, make_head
-from oncozoo.learning.folds import fold_views
+from oncozoo.learning.branches import Branch, calibrated_outputs
+from oncozoo.learning.folds import fold_views, out_of_fold
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
-from oncozoo.learning.training import average, refit
+from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.aifsdl_pcd.network import Network
 from oncozoo.oracles import OPTIMISERS
 from oncozoo.outcomes import Outcome
@@ -20,6 +21,7 @@ from oncozoo.preprocessing.tabular import Features, join
 STARTING_GENES, FIXED_GENES = 50, 15
 WIDE = 1000  # features; a wider table is taken for a whole array, with probes that measure nothing
 FLAT_SHARE = 0.1  # of such a table's genes, which are dropped as the flattest
+COPIES = 3  # of the network, averaged to smooth out its random start and its dropout
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,19 @@ class AifsdlPcd(Entry):
         inner_x, inner_y, folds = fold_views(views, y, rows.folds)
         network = Network(inner_x.shape[1:], outcome, len(y), self.paper, job.seed_for("weights"))
         hp = job.search("network", network, inner_x, inner_y, folds=folds, oracle="ciwo", trials=30)
-        models = refit(job, "training", network.plan(hp), x[:, mask], y, 1 if self.paper else 3)
+        plan = network.plan(hp)
+        models = refit(job, "training", plan, x[:, mask], y, 1 if self.paper else COPIES)
+
+        def validate() -> np.ndarray:
+            estimates, _ = cross_fit(job, "validation", plan, inner_x, inner_y, folds)
+            return out_of_fold(estimates, rows.folds)
 
         masks = np.split(mask, np.cumsum([len(table.names) for table in tables])[:-1])
         chosen = [table.take(kept) for table, kept in zip(tables, masks, strict=True) if kept.any()]
         job.record.chosen = {table.modality: table.names.tolist() for table in chosen}
         inputs = rows.inputs()
         genes = join([table.keras(inputs) for table in chosen])
-        return make_head(inputs, outcome.outputs(average(models, genes)))
+        return make_head(inputs, calibrated_outputs(rows, Branch(average(models, genes), validate)))
 
     def select(self, x: np.ndarray, rows: Rows, job: Job) -> np.ndarray:
         """A mask of the genes to use.

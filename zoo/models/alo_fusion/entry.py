@@ -1,7 +1,6 @@
 """The stages: a gene branch, a branch for each kind of image, and the weights that fuse them."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,8 +11,7 @@ import numpy as np
 
 from oncozoo.datasets import InputError
 from oncozoo.entry import Entry, Inputs, make_head, pool
-from oncozoo.layers.fusion import Fuse, Part
-from oncozoo.learning.branches import fusion_weights
+from oncozoo.learning.branches import Branch, calibrated_outputs, fused, fusion_weights
 from oncozoo.learning.folds import out_of_fold, thinned
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
@@ -34,17 +32,9 @@ from oncozoo.vision.training import extract, train
 ORACLE = "alo"
 PRINTED_TRIALS = 4000  # 20 ants for 200 generations
 TRIALS, CNN_TRIALS = 12, 6  # what two cores can afford
+COPIES = 3  # of a branch's network, averaged to smooth out its dropout and its order of rows
 IMAGE_TABLE_NAME = re.compile("imag|histolog|patholog|slide", re.IGNORECASE)
 NO_TABLE = "none"  # the value of `image_table` under which every table holds genes
-
-
-@dataclass(frozen=True)
-class Branch:
-    """One trained classifier, before the fusion."""
-
-    estimate: keras.KerasTensor
-    # Trains again on the inner folds. It gives each row's out-of-fold estimate, or NaN.
-    validate: Callable[[], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -86,18 +76,15 @@ class AloFusion(Entry):
                 learn = self._pixels if self._family in FAMILIES else self._backbone_features
             has[m], flags[m] = rows.present(m), inputs[present_name(m)]
             branches[m] = learn(rows.take(has[m]), m, inputs, job)
-        estimates = [branch.estimate for branch in branches.values()]
+        branches = {name: among_all(branch, rows, has[name]) for name, branch in branches.items()}
         if len(branches) == 1:
-            return make_head(inputs, outcome.outputs(estimates[0]))
+            return make_head(inputs, calibrated_outputs(rows, *branches.values()))
 
-        validated = {name: np.full((len(rows), outcome.units), np.nan) for name in branches}
-        for name, branch in branches.items():
-            if rows.take(has[name]).can_hold_out:
-                validated[name][has[name]] = branch.validate()
-        weights = fusion_weights(job, validated, rows.targets, outcome.loss, ORACLE)
-        fused = Fuse(list(weights.values()))(estimates, list(flags.values()))
-        parts = {name: Part()(branch.estimate, flags[name]) for name, branch in branches.items()}
-        return make_head(inputs, outcome.outputs(fused, parts))
+        held_out = {name: branch.held_out for name, branch in branches.items()}
+        weights = fusion_weights(job, held_out, rows.targets, outcome.loss, ORACLE)
+        whole = fused([*branches.values()], [*weights.values()], [*flags.values()], [*has.values()])
+        parts = {name: branch.where(flags[name]) for name, branch in branches.items()}
+        return make_head(inputs, calibrated_outputs(rows, whole, parts))
 
     @property
     def _family(self) -> str:
@@ -143,7 +130,7 @@ class AloFusion(Entry):
         per_tile = self._probe(modality, rows.outcome, tiles, x, features, job)
         return Branch(
             pool(inputs, modality, per_tile.estimate),
-            lambda: tiles.mean_by_row(per_tile.validate()),
+            lambda: tiles.mean_by_row(per_tile.held_out),
         )
 
     def _probe(
@@ -174,7 +161,7 @@ class AloFusion(Entry):
         y, weights, folds = examples.targets, examples.weights, examples.folds
         data: dict[str, Any] = {"folds": thinned(folds, space.seed), "sample_weight": weights}
         plan = space.plan(job.search(name, space, x, y, oracle=ORACLE, trials=trials, **data))
-        models = refit(job, name, plan, x, y, 1 if self.paper else 3, weights)
+        models = refit(job, name, plan, x, y, 1 if self.paper else COPIES, weights)
 
         def validate() -> np.ndarray:
             estimates, _ = cross_fit(job, name, plan, x, y, folds, weights)
@@ -205,6 +192,18 @@ class AloFusion(Entry):
 
         network = trained(f"final-{name}", np.arange(len(y)))
         return Branch(pool(inputs, modality, network(inputs[modality])), validate)
+
+
+def among_all(branch: Branch, rows: Rows, has: np.ndarray) -> Branch:
+    """A branch that learned from the rows under the mask `has`, as a branch of all `rows`."""
+
+    def validate() -> np.ndarray:
+        held_out = np.full((len(rows), rows.outcome.units), np.nan)
+        if rows.take(has).can_hold_out:
+            held_out[has] = branch.held_out
+        return held_out
+
+    return Branch(branch.estimate, validate)
 
 
 ENTRY = AloFusion

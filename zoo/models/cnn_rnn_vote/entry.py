@@ -8,7 +8,7 @@ import numpy as np
 
 from oncozoo.datasets import InputError
 from oncozoo.entry import Entry, Inputs, make_head
-from oncozoo.layers.fusion import Part
+from oncozoo.learning.branches import Branch, calibrated_outputs
 from oncozoo.learning.folds import fold_views, out_of_fold
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
@@ -31,12 +31,12 @@ NO_TABLE = "none"  # the value of `copy_number` under which no table holds copy 
 
 
 @dataclass(frozen=True)
-class Branch:
+class TableNetworks:
     """One table's CNNs, of which each inner fold has one."""
 
     held_out: np.ndarray  # hidden features from the CNN that never saw the row; NaN if it is absent
     hidden: keras.KerasTensor  # the mean over the CNNs
-    estimate: keras.KerasTensor  # the same
+    branch: Branch  # their mean estimate
 
 
 @dataclass(frozen=True)
@@ -56,29 +56,29 @@ class CnnRnnVote(Entry):
                 f"Option copy_number is {self.copy_number!r}, but no table has that name. "
                 f"The tables are: {', '.join(rows.tables)}."
             )
-        inputs, outcome = rows.inputs(), rows.outcome
+        inputs = rows.inputs()
         tables = [m for m in rows.tables if rows.present(m).any()]
-        branches = {m: self._branch(rows, m, inputs, job) for m in tables}
+        cnns = {m: self._networks(rows, m, inputs, job) for m in tables}
         flags = {m: inputs[present_name(m)] for m in tables}
 
         # Centred, so that the zeros of an absent table say nothing. One scale serves all tables.
-        means = {m: np.nanmean(branch.held_out, axis=0) for m, branch in branches.items()}
-        centred = [branch.held_out - means[m] for m, branch in branches.items()]
+        means = {m: np.nanmean(cnns[m].held_out, axis=0) for m in tables}
+        centred = [cnns[m].held_out - means[m] for m in tables]
         spread = max(float(np.nanstd(centred)), SMALLEST_SPREAD)
         scalers = {m: standardiser(means[m], spread) for m in tables}
-        x = np.stack([scalers[m](branches[m].held_out) for m in tables], axis=1)
+        x = np.stack([scalers[m](cnns[m].held_out) for m in tables], axis=1)
         stacked = join(
-            [keras.layers.Multiply()([scalers[m](branches[m].hidden), flags[m]]) for m in tables]
+            [keras.layers.Multiply()([scalers[m](cnns[m].hidden), flags[m]]) for m in tables]
         )
 
-        x, rows, weights = with_absences(x, rows, tables, job.seed_for("absences"))
-        voters = {
-            cell: full_width(self._classifier(cell, x, rows, weights, job)(stacked), outcome)
-            for cell in CELLS
-        }
-        parts = {f"{m} CNN": Part()(branches[m].estimate, flags[m]) for m in tables}
+        voters = {cell: self._voter(cell, x, stacked, rows, tables, job) for cell in CELLS}
         # Two voters tie whenever they disagree. Following the more confident is taking their mean.
-        return make_head(inputs, outcome.outputs(mean([*voters.values()]), parts | voters))
+        vote = Branch(
+            mean([voter.estimate for voter in voters.values()]),
+            lambda: np.mean([voter.held_out for voter in voters.values()], axis=0),
+        )
+        parts = {f"{m} CNN": cnns[m].branch.where(flags[m]) for m in tables}
+        return make_head(inputs, calibrated_outputs(rows, vote, parts | voters))
 
     def features_kept(self, modality: str) -> int:
         """The number of a table's features that mRMR keeps."""
@@ -90,7 +90,7 @@ class CnnRnnVote(Entry):
     def _hidden(self) -> int:
         return self.hidden or (150 if self.paper else 16)
 
-    def _branch(self, all_rows: Rows, modality: str, inputs: Inputs, job: Job) -> Branch:
+    def _networks(self, all_rows: Rows, modality: str, inputs: Inputs, job: Job) -> TableNetworks:
         rows, name = all_rows.having(modality), f"cnn-{modality}"
         count, discretise = self.features_kept(modality), self.discretise or self.paper
         selected = SelectedFeatures.learn(rows, modality, count, discretise, job)
@@ -98,32 +98,52 @@ class CnnRnnVote(Entry):
         sizes = self._hidden, len(folds[0][0]), self.epochs
         space = Extractor(x.shape[1:], rows.outcome, *sizes, self.paper, job.seed_for(name))
         plan = space.plan(job.search(name, space, x, y, folds=folds, oracle=ORACLE, trials=8))
-        _, cnns = cross_fit(job, name, plan, x, y, folds, checks=1 if self.paper else 5)
+        estimates, cnns = cross_fit(job, name, plan, x, y, folds, checks=1 if self.paper else 5)
+
+        def of_all_rows(by_fold: list[np.ndarray]) -> np.ndarray:
+            values = np.full((len(all_rows), by_fold[0].shape[1]), np.nan, np.float32)
+            values[all_rows.present(modality)] = out_of_fold(by_fold, rows.folds)
+            return values
 
         cnns = [keras.Model(cnn.input, [cnn.get_layer(HIDDEN).output, cnn.output]) for cnn in cnns]
-        by_fold = [cnn(x[unseen])[0] for cnn, (_, unseen) in zip(cnns, folds, strict=True)]
-        held_out = np.full((len(all_rows), self._hidden), np.nan, np.float32)
-        held_out[all_rows.present(modality)] = out_of_fold(by_fold, rows.folds)
+        held_out = [cnn(x[unseen])[0] for cnn, (_, unseen) in zip(cnns, folds, strict=True)]
         outputs = [cnn(view) for cnn, view in zip(cnns, selected.keras(inputs), strict=True)]
         hidden, estimate = map(mean, zip(*outputs, strict=True))
-        return Branch(held_out, hidden, full_width(estimate, rows.outcome))
+        branch = Branch(full_width(estimate, rows.outcome), lambda: of_all_rows(estimates))
+        return TableNetworks(of_all_rows(held_out), hidden, branch)
 
-    def _classifier(
-        self, cell: str, x: np.ndarray, rows: Rows, weights: np.ndarray, job: Job
-    ) -> keras.Model:
-        """`x` is (row, table, feature). Unless `paper` is set, each table is one step."""
-        steps, x, y, name = max(2, x.shape[1]), x.reshape(len(x), -1), rows.targets, cell.lower()
-        sizes = steps, len(x), self.epochs
+    def _voter(
+        self,
+        cell: str,
+        x: np.ndarray,
+        stacked: keras.KerasTensor,
+        rows: Rows,
+        tables: list[str],
+        job: Job,
+    ) -> Branch:
+        """Learns from `x`, which is (row, table, feature), and inside the head is `stacked`.
+
+        Unless `paper` is set, each table is one step.
+        """
+        x, with_copies, weights = with_absences(x, rows, tables, job.seed_for("absences"))
+        steps, x, name = max(2, len(tables)), x.reshape(len(x), -1), cell.lower()
+        y, folds, sizes = with_copies.targets, with_copies.folds, (steps, len(x), self.epochs)
         space = Classifier(x.shape[1:], rows.outcome, cell, *sizes, self.paper, job.seed_for(name))
-        folds = rows.folds[:1] if self.paper else rows.folds
+        searched = folds[:1] if self.paper else folds
         best = job.search(
-            name, space, x, y, oracle=ORACLE, trials=6, folds=folds, sample_weight=weights
+            name, space, x, y, oracle=ORACLE, trials=6, folds=searched, sample_weight=weights
         )
         plan = space.plan(best)
         learned = job.remember(
             f"{name}-weights", lambda: train_with_restarts(job, name, plan, x, y, weights)
         )
-        return plan.model(x.shape[1:], list(learned.values()))
+
+        def validate() -> np.ndarray:
+            estimates, _ = cross_fit(job, f"{name}-validation", plan, x, y, folds, weights)
+            return out_of_fold(estimates, folds)[: len(rows)]
+
+        voter = plan.model(x.shape[1:], list(learned.values()))
+        return Branch(full_width(voter(stacked), rows.outcome), validate)
 
 
 def train_with_restarts(

@@ -9,13 +9,14 @@ import numpy as np
 
 from oncozoo.entry import Entry, make_head, pool
 from oncozoo.layers.image_fuzzy import FuzzyFilter
+from oncozoo.learning.branches import Branch, calibrated_outputs
 from oncozoo.learning.folds import Folds, thinned
 from oncozoo.learning.job import Job
 from oncozoo.learning.probe import Probe
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import USUAL_EPOCHS, epochs_for
 from oncozoo.learning.tiles import Tiles
-from oncozoo.learning.training import average, refit
+from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.idl_ccdc.vae import VAEClassifier
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import scaler
@@ -30,6 +31,7 @@ class Extracted:
 
     best: keras_tuner.HyperParameters
     folds: Folds
+    search_folds: Folds  # the same, or a sample of their tiles
     searched: np.ndarray  # features from an extractor that saw no validation row of `folds`
     final: np.ndarray  # features from `extractor`
     extractor: keras.Layer
@@ -72,17 +74,22 @@ class IdlCcdc(Entry):
             job.seed_for("vae"),
         )
         searched = scaler(extracted.searched, groups=tiles.groups)(extracted.searched).numpy()
-        settings: dict[str, Any] = {"folds": extracted.folds, "sample_weight": weights}
+        settings: dict[str, Any] = {"folds": extracted.search_folds, "sample_weight": weights}
         trials = 100 if self.paper else 12
         best = job.search("vae", vae, searched, y, oracle="cgso", trials=trials, **settings)
         scale = scaler(extracted.final, groups=tiles.groups)
         copies = self.copies or (1 if self.paper else 5)
-        models = refit(
-            job, "final", vae.plan(best), scale(extracted.final).numpy(), y, copies, weights
-        )
+        plan = vae.plan(best)
+        models = refit(job, "final", plan, scale(extracted.final).numpy(), y, copies, weights)
+
+        def validate() -> np.ndarray:
+            estimates, _ = cross_fit(job, "validation", plan, searched, y, extracted.folds, weights)
+            return tiles.held_out_by_row(estimates, extracted.folds)
+
         inputs = rows.inputs()
         per_tile = average(models, scale(extracted.extractor(inputs[modality])))
-        return make_head(inputs, outcome.outputs(pool(inputs, modality, per_tile)))
+        whole = Branch(pool(inputs, modality, per_tile), validate)
+        return make_head(inputs, calibrated_outputs(rows, whole))
 
     def _frozen(self, tiles: Tiles, outcome: Outcome, job: Job) -> Extracted:
         x = tiles.encoded()
@@ -94,7 +101,7 @@ class IdlCcdc(Entry):
         best = job.search(
             "extractor", probe, scaled, tiles.targets, oracle="wwo", trials=12, **settings
         )
-        return Extracted(best, folds, x, x, keras.layers.Identity())
+        return Extracted(best, tiles.folds, folds, x, x, keras.layers.Identity())
 
     def _fine_tuned(self, tiles: Tiles, outcome: Outcome, job: Job) -> Extracted:
         x = tiles.encoded()
@@ -112,7 +119,7 @@ class IdlCcdc(Entry):
 
         searched = extract(tuned("extractor-inner", folds[0][0]), x)
         extractor = tuned("extractor-final", np.arange(len(y)))
-        return Extracted(best, folds, searched, extract(extractor, x), extractor)
+        return Extracted(best, folds, folds, searched, extract(extractor, x), extractor)
 
 
 ENTRY = IdlCcdc

@@ -10,12 +10,12 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.datasets import InputError
-from oncozoo.entry import Entry, make_head, pool
-from oncozoo.layers.fusion import Fuse, Part
+from oncozoo.entry import Entry, Inputs, make_head, pool
 from oncozoo.layers.image_clahe import CLAHE
 from oncozoo.layers.image_size import Grey, Square
 from oncozoo.layers.image_stain import Reinhard
 from oncozoo.layers.image_wavelet import Haar
+from oncozoo.learning.branches import Branch, calibrated_outputs, fused
 from oncozoo.learning.folds import thinned
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
@@ -34,14 +34,6 @@ NETWORKS = {"choices": ("", "pretrained", "cnn")}
 COPIES = 3  # of the last layer, averaged to smooth out its dropout and its order of rows
 CNN_FOLDS = 5  # a CNN from scratch trains on one split, so that split should hold most patients
 NO_FILMS = "none"  # the value of `films` under which every modality is histology
-
-
-@dataclass(frozen=True)
-class Branch:
-    """One modality's classifier, before the fusion."""
-
-    model: keras.Model  # from the encoder's output for a tile to its estimate
-    validated: np.ndarray  # per training row, from a classifier that never saw it, or NaN
 
 
 @dataclass(frozen=True)
@@ -87,17 +79,16 @@ class TwinCnn(Entry):
         job.record.notes["images treated as"] = treated_as
         if any(map(self._from_scratch, modalities)):
             rows = job.refold("split", rows, CNN_FOLDS)
-        branches = {m: self._branch(rows, m, job) for m in modalities}
         inputs = rows.inputs()
-        estimates = [pool(inputs, m, branch.model(inputs[m])) for m, branch in branches.items()]
+        branches = {m: self._branch(rows, m, inputs, job) for m in modalities}
         if len(modalities) == 1:
-            return make_head(inputs, rows.outcome.outputs(estimates[0]))
-        validated = {m: branch.validated for m, branch in branches.items()}
+            return make_head(inputs, calibrated_outputs(rows, branches[modalities[0]]))
+        weights = fusion.weights(job, {m: branch.held_out for m, branch in branches.items()}, rows)
         flags = [inputs[present_name(m)] for m in modalities]
-        fused = Fuse(fusion.weights(job, validated, rows))(estimates, flags)
-        parts = {m: Part()(estimates[i], flags[i]) for i, m in enumerate(modalities)}
-        parts["fusion"] = Part()(fused, keras.layers.Minimum()(flags))
-        return make_head(inputs, rows.outcome.outputs(fused, parts))
+        whole = fused([*branches.values()], weights, flags, [rows.present(m) for m in modalities])
+        parts = {m: branches[m].where(flag) for m, flag in zip(modalities, flags, strict=True)}
+        parts["fusion"] = whole.where(keras.layers.Minimum()(flags))
+        return make_head(inputs, calibrated_outputs(rows, whole, parts))
 
     @property
     def _width(self) -> int:
@@ -110,7 +101,7 @@ class TwinCnn(Entry):
         kind = self.mammogram if self._is_film(modality) else self.histology
         return kind == "cnn" if kind else self.paper
 
-    def _branch(self, rows: Rows, modality: str, job: Job) -> Branch:
+    def _branch(self, rows: Rows, modality: str, inputs: Inputs, job: Job) -> Branch:
         tiles = rows.tiles(modality)
         name = modality if modality.isalnum() else f"branch{rows.images.index(modality)}"
         # The branch knows only the classes that its modality has.
@@ -146,11 +137,14 @@ class TwinCnn(Entry):
         widen = keras.layers.Dense(rows.outcome.units, use_bias=False, trainable=False)
         model = keras.Model(encoded, widen(last))
         widen.set_weights([to_all_classes])
-        if not rows.having(modality).can_hold_out:
-            return Branch(model, np.full((len(rows), rows.outcome.units), np.nan))
-        estimates, _ = cross_fit(job, f"{name}-validation", plan, z, y, folds, weights)
-        validation = tiles.take(np.concatenate([held_out for _, held_out in folds]))
-        return Branch(model, validation.mean_by_row(np.concatenate(estimates) @ to_all_classes))
+
+        def validate() -> np.ndarray:
+            if not rows.having(modality).can_hold_out:
+                return np.full((len(rows), rows.outcome.units), np.nan)
+            estimates, _ = cross_fit(job, f"{name}-validation", plan, z, y, folds, weights)
+            return tiles.held_out_by_row(estimates, folds) @ to_all_classes
+
+        return Branch(pool(inputs, modality, model(inputs[modality])), validate)
 
 
 def _rival(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from oncozoo.oracles.batched import Loss
 
 EXTRA_ROWS = 0.5  # added to each class's count, so that an absent class has a finite score
+TINY = 1e-30  # keeps the logarithm of a probability of zero finite
 CONSTANT = 1e-6  # a column with a smaller sum of squares holds only rounding error
 
 
@@ -172,6 +173,14 @@ class Classes(Outcome):
         import tensorflow as tf
 
         return tf.reduce_max(prediction, axis=1)
+
+    @staticmethod
+    def support(prediction: "tf.Tensor", column: int) -> "tf.Tensor":
+        """The class's log odds, which keep a gradient where its probability is nearly 1."""
+        import tensorflow as tf
+
+        others = tf.reduce_sum(prediction * (1 - tf.one_hot(column, len(prediction))))
+        return tf.math.log(prediction[column] + TINY) - tf.math.log(others + TINY)
 
     def null_prediction(self, truth: np.ndarray) -> np.ndarray:
         return np.tile(self._sizes(truth) / len(truth), (len(truth), 1))
