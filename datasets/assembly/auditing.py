@@ -57,8 +57,7 @@ def audit(joined: Joined, requests: Requests, platforms: list[Platform]) -> Audi
     if labels := joined.labels:  # rows without IDs were paired by order
         sources.append((labels, match(samples, labels.ids) if labels.has_ids else targets.kept))
     clues = gather_clues(sources, samples, requests)
-    outcomes = np.column_stack([x for x in (targets.labels, targets.time) if x is not None])
-    patients = find_patients(samples, modalities, outcomes, clues)
+    patients = find_patients(samples, modalities, targets, clues)
     codes = [c for c in patients.code_columns if not vocabulary.names_measurement(c.title)]
     left_codes = [
         screening.leave(

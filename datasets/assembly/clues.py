@@ -7,6 +7,7 @@ import numpy as np
 from oncozoo.datasets import names
 from oncozoo.datasets.audit.features import Requests
 from oncozoo.datasets.audit.patients import Clues, Column
+from oncozoo.datasets.audit.sites import site_columns
 from oncozoo.datasets.joining.ids import Ids
 from oncozoo.datasets.joining.part import Part, first_values
 from oncozoo.datasets.roles import vocabulary
@@ -34,6 +35,7 @@ def _code_columns(part: Part, requests: Requests) -> Iterator[tuple[str, np.ndar
         return
     stated = sheet.grid.stated
     columns = sorted(sheet.aside) if stated.clinical is False else sheet.code_columns
+    columns = sorted({*columns, *site_columns(sheet.phrases)})
     titles = [sheet.titles[j] for j in columns]
     outcomes = {
         titles[i] for i in vocabulary.outcomes(names.phrases(titles), np.zeros(len(titles), bool))

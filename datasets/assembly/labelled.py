@@ -12,7 +12,7 @@ from oncozoo.datasets.assembly.options import Options
 from oncozoo.datasets.assembly.pooling import (
     Pools,
     name_studies,
-    part_ids,
+    separate_ids,
     study_names,
     unnamed_studies,
 )
@@ -46,7 +46,7 @@ def read_sources(data: Any, **keywords: Any) -> Cohort:
     _identify(parts, labels, options)
     if options.site and not pools:
         pools = unnamed_studies(parts)
-    part_ids(pools, parts, has_labels_file=labels is not None)
+    separate_ids(pools, parts, has_labels_file=labels is not None)
     labelling = assign_labels(parts, labels, options.label, options.time, options.group)
     labelling.used += _assign_sites(parts, labels, pools, options.site)
     _check_named_columns(parts, options)

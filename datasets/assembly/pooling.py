@@ -56,7 +56,7 @@ def study_names(studies: list[Part]) -> list[str]:
     return unique(part.name for part in studies)
 
 
-def part_ids(pools: Pools, parts: list[Part], has_labels_file: bool) -> None:
+def separate_ids(pools: Pools, parts: list[Part], has_labels_file: bool) -> None:
     """Where two studies use one ID, or have none, put each study's name before its IDs."""
     for studies in pools.values():
         samples = [sample for part in studies for sample in part.ids.samples]

@@ -8,9 +8,9 @@ from scipy.special import chdtr
 
 from oncozoo.datasets import names
 from oncozoo.datasets.roles import vocabulary
+from oncozoo.datasets.roles.sheet import FEWEST_CODES
 from oncozoo.datasets.roles.values import DATE
 
-FEWEST_CODES = 8  # with fewer different values, a column holds categories
 SMALL_GROUP = 10  # the most samples that a patient has on average, without further evidence
 FEWEST_SERIALS = 12  # with fewer rows, measurements can be in order by chance
 

@@ -112,9 +112,12 @@ class Screening:
 
     def _by_numbers(self) -> None:
         sheet, rows, targets = self.sheet, self.rows, self.targets
-        whole = np.intersect1d(self.remaining(text=False), sheet.code_columns).astype(int)
+        whole = [j for j in sheet.whole_columns if not self.reasons[j]]
         if sheet.grid.stated.clinical is not False:
-            self.leave([j for j in whole if _numbers_rows(sheet, j)], IDENTIFIERS)
+            self.leave(
+                [j for j in whole if j in sheet.code_columns and _numbers_rows(sheet, j)],
+                IDENTIFIERS,
+            )
         columns = self.remaining(text=False)
         if targets.is_quantity:
             self.leave(label_copies.same_order(sheet, rows, targets.labels, columns), RESTATING)

@@ -15,9 +15,11 @@ from oncozoo.datasets.audit.stems import patient_stems
 from oncozoo.datasets.formats.barcodes import read_barcode
 from oncozoo.datasets.images import copies
 from oncozoo.datasets.joining.ids import Ids
+from oncozoo.datasets.labelling.targets import Targets
 from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.roles import vocabulary
 from oncozoo.datasets.roles.id_columns import whole_numbers
+from oncozoo.datasets.roles.sheet import FEWEST_CODES
 from oncozoo.datasets.words import counted, listed
 
 # Evidence that would put more than this share of the samples in one group is not about patients.
@@ -48,14 +50,17 @@ class Patients:
 
     groups: Groups
     samples: np.ndarray
+    classes: np.ndarray | None  # each sample's, if the outcome has classes
     code_columns: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def accept(self, groups: Groups, evidence: str) -> bool:
-        """Take these larger groups, unless one of them is too large to be a patient."""
+        """Take these larger groups, unless one is too large for a patient or is a class."""
         if groups.largest > max(self.groups.largest, LARGEST_SHARE * len(self.samples), 2):
             return False
         if merged := len(self.groups) - len(groups):
+            if self.classes is not None and _are_classes(groups.codes, self.classes):
+                return False
             firsts = self.groups.firsts
             sizes = np.bincount(groups.codes[firsts])
             joined = [firsts[groups.codes[firsts] == c] for c in np.flatnonzero(sizes > 1)[:3]]
@@ -68,23 +73,27 @@ class Patients:
         return True
 
 
-def find_patients(
-    samples: Ids, modalities: Mapping[str, Table | Images], labels: np.ndarray, clues: Clues
-) -> Patients:
-    """Group the samples by stated patients, then by replicates, names and repeating codes.
+def _are_classes(groups: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether most classes would have a single group, as if each class were one patient."""
+    groups_per_class = np.bincount(np.unique(np.column_stack([classes, groups]), axis=0)[:, 0])
+    return bool(np.median(groups_per_class[groups_per_class > 0]) < 2)
 
-    `labels` has a row for each sample.
-    """
+
+def find_patients(
+    samples: Ids, modalities: Mapping[str, Table | Images], targets: Targets, clues: Clues
+) -> Patients:
+    """Group the samples by stated patients, then by replicates, names and repeating codes."""
     groups = Groups.of(samples.owners)
     for values in clues.stated:
         groups = groups.sharing(values)
-    patients = Patients(groups, samples.samples)
+    patients = Patients(groups, samples.samples, None if targets.is_quantity else targets.labels)
     profiles = {m: profiles_of(data) for m, data in modalities.items() if isinstance(data, Table)}
     for name, data in modalities.items():
         pairs = copies(data) if isinstance(data, Images) else replicates(profiles[name])
         kind = "copies of an image" if isinstance(data, Images) else "nearly identical profiles"
         if not patients.accept(patients.groups.joined(pairs), f"{kind} in {name}"):
             patients.notes.append(f"{name}: over a third of the samples are {kind}. Check them.")
+    labels = np.column_stack([x for x in (targets.labels, targets.time) if x is not None])
     resemblance = Resemblance(labels, list(profiles.values()))
     has_barcode = np.array([read_barcode(owner) is not None for owner in samples.owners])
     are_images = not profiles
@@ -122,7 +131,7 @@ def _names_patients(
         return True  # it agrees with the groups that other evidence gave
     separate = np.isin(samples, known.firsts)
     is_large = separate.sum() > codes.SMALL_GROUP * len(set(order))
-    if is_large and len(set(order)) < 2 * codes.FEWEST_CODES:
+    if is_large and len(set(order)) < 2 * FEWEST_CODES:
         return False  # a few hospitals or tumour types also have samples that are alike
     if (
         is_large

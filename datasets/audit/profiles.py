@@ -86,9 +86,12 @@ class Profiles:
         kept = [self.table.features[j] != without for j in self.columns]
         if not any(kept):
             return np.full(len(first), np.nan)
-        rows = np.full((len(self.table.values), sum(kept)), np.nan, np.float32)
-        rows[self.samples] = self.standardised[:, kept].clip(-3, 3)  # so that no cell decides
-        return np.square(rows[first] - rows[second]).mean(axis=1)
+        rows = np.full(len(self.table.values), -1)
+        rows[self.samples] = np.arange(len(self.samples))
+        # Clipped, so that no single cell decides.
+        a, b = (self.standardised[rows[side]].clip(-3, 3) for side in (first, second))
+        distances = np.square(a - b) @ np.array(kept, np.float32) / sum(kept)
+        return np.where((rows[first] < 0) | (rows[second] < 0), np.nan, distances)
 
 
 def profiles_of(table: Table) -> Profiles:

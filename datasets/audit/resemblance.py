@@ -8,7 +8,7 @@ from scipy.special import stdtr
 from oncozoo.datasets.audit.profiles import Profiles
 
 CHANCE = 1e-4  # of calling a column that names no patients a code
-FEWEST_CODES = 5
+FEWEST_REPEATED = 5  # codes that stand on several rows, for a test over them
 LEAST_SPREAD = (
     0.25  # of the gaps, as a share of the distance, so that a few equal gaps prove nothing
 )
@@ -71,7 +71,7 @@ def _is_lower(
         np.bincount(codes[known], values[known])[counts > 0] / counts[counts > 0]
         for values in (within, between)
     )
-    if len(within) < FEWEST_CODES or within.mean() > most_share * between.mean():
+    if len(within) < FEWEST_REPEATED or within.mean() > most_share * between.mean():
         return False
     gaps = within - between
     error = max(gaps.std(ddof=1), LEAST_SPREAD * between.mean(), 1e-12) / np.sqrt(len(gaps))

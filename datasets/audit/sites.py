@@ -19,12 +19,17 @@ LEAST_KNOWN = 0.8  # share of the samples that must have a site
 FEWEST_PER_SITE = 3  # samples on average; with fewer, the column names something else
 
 
+def site_columns(phrases: Sequence[str]) -> list[int]:
+    """The positions of the titles that name a site."""
+    return np.flatnonzero(names.matches(phrases, _SITE)).tolist()
+
+
 def known_sites(
     patients: np.ndarray, columns: Sequence[Column]
 ) -> tuple[np.ndarray | None, list[str]]:
     """The sites that a column or TCGA's barcodes give, and a note on where they came from."""
-    titled = names.matches(names.phrases(column.title for column in columns), _SITE)
-    choices = [(columns[i].values, columns[i].title) for i in np.flatnonzero(titled)]
+    titled = site_columns(names.phrases(column.title for column in columns))
+    choices = [(columns[i].values, columns[i].title) for i in titled]
     barcodes = [read_barcode(patient) for patient in patients]
     choices.append((names.strings([b.site if b else "" for b in barcodes]), "the barcodes"))
     for values, origin in choices:

@@ -10,7 +10,7 @@ from oncozoo.datasets import names
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.formats.grid import Grid, RowsHold
 from oncozoo.datasets.joining.ids import Ids, same_sample
-from oncozoo.datasets.joining.links import Link, Names, best_link
+from oncozoo.datasets.joining.links import KeyedColumn, Link, best_link
 from oncozoo.datasets.joining.part import Part, sheets_of
 from oncozoo.datasets.joining.pictures import as_picture_ids
 from oncozoo.datasets.joining.repeats import resolve_repeats
@@ -101,7 +101,7 @@ def _likely_ids(part: Part) -> list[str]:
 def _choose_ids(sources: list[Part]) -> None:
     """Each source in turn takes the column that matches those before it, or else those after."""
     columns = [
-        [Names(part, column) for column in part.id_columns] if len(sources) > 1 else []
+        [KeyedColumn(part, column) for column in part.id_columns] if len(sources) > 1 else []
         for part in sources
     ]
     chosen: dict[Part, IdColumn | None] = {}

@@ -19,7 +19,7 @@ LEAST_SHARE = 0.5
 MOST_DISAGREEMENT = 0.2
 
 
-class Names:
+class KeyedColumn:
     """A column's values as keys of samples, and of the patients that barcodes name."""
 
     def __init__(self, part: Part, column: IdColumn) -> None:
@@ -31,13 +31,18 @@ class Names:
     def patients(self) -> set[str]:
         return set(Ids.of(np.unique(self.column.values)).patient_keys) - {""}
 
+    @property
+    def has_better_ids(self) -> bool:
+        """Whether nothing calls this column IDs, and the source has another that is."""
+        return not self.column.is_titled and self.part.id_columns[0].basis < Basis.PATIENT_TITLE
+
 
 @dataclass(frozen=True, eq=False)
 class Link:
     """A column of one source whose values stand in a column of another."""
 
-    here: Names
-    there: Names
+    here: KeyedColumn
+    there: KeyedColumn
 
     @cached_property
     def shared(self) -> float:
@@ -62,37 +67,31 @@ class Link:
         return bases[1], bases[0]
 
     def is_credible(self) -> bool:
+        """Whether the shared values show that the two columns name the same things."""
         here, there = self.columns
-        if Basis.ROW_NUMBERS in (here.basis, there.basis):
-            return False
-        if not (here.is_distinct or there.is_distinct or (here.is_titled and there.is_titled)):
-            return False  # categories, such as sex, match in any two tables
-        if not self.shared:
+        if Basis.ROW_NUMBERS in (here.basis, there.basis) or not self.shared:
             return False
         if here.is_titled and there.is_titled:
             return True
+        if not (here.is_distinct or there.is_distinct):
+            return False  # categories, such as sex, match in any two tables
+        by_patient = self.here.rows.keys().isdisjoint(self.there.rows)
         fewest = min(len(self.here.rows), len(self.there.rows))
-        if self.shared < LEAST_SHARE * fewest / (
-            1 if self.here.rows.keys() & self.there.rows else 2
-        ):
+        if self.shared * (2 if by_patient else 1) < LEAST_SHARE * fewest:
             return False
-        if here.numbers is None or there.numbers is None or not _is_dense(here, there):
-            return True
-        # Dense numbers, such as ages and IDs from 1 to 100, overlap by chance.
-        if self.may_be_chance and any(map(self._has_better_ids, (self.here, self.there))):
-            return False
-        if all(column.counts_rows and _is_rising(column) for column in self.columns):
-            return False
-        same_title = names.key(here.title) == names.key(there.title)
-        return same_title or (
-            self.here.rows.keys() == self.there.rows.keys()
-            and (here.position is None or there.position is None)
-        )
+        are_numbers = here.numbers is not None and there.numbers is not None
+        return not (are_numbers and _is_dense(here, there)) or self._numbers_are_ids()
 
-    @staticmethod
-    def _has_better_ids(side: Names) -> bool:
-        best = side.part.id_columns[0]
-        return not side.column.is_titled and best.basis < Basis.PATIENT_TITLE
+    def _numbers_are_ids(self) -> bool:
+        """Dense numbers, such as ages and IDs from 1 to 100, overlap by chance. More is needed."""
+        here, there = self.columns
+        if self.may_be_chance and (self.here.has_better_ids or self.there.has_better_ids):
+            return False
+        if self.may_be_chance and _is_rising(here) and _is_rising(there):
+            return False
+        is_header = here.position is None or there.position is None
+        same_values = self.here.rows.keys() == self.there.rows.keys()
+        return names.key(here.title) == names.key(there.title) or (is_header and same_values)
 
     def contradicts(self, other: "Link") -> bool:
         """Whether the two pair the rows of the same two sources differently."""
@@ -117,7 +116,7 @@ def _is_rising(column: IdColumn) -> bool:
     return column.numbers is not None and bool((np.diff(column.numbers) > 0).all())
 
 
-def best_link(here: Sequence[Names], there: Sequence[Names]) -> Link | None:
+def best_link(here: Sequence[KeyedColumn], there: Sequence[KeyedColumn]) -> Link | None:
     """The pair of columns that best joins one source to any of the others.
 
     Raises:

@@ -67,5 +67,7 @@ def default_label(parts: list[Part], labels: Part | None) -> str | None:
 def _possible_classes(sheet: Sheet) -> list[str]:
     most = min(10, max(2, len(sheet.rows) // 2))
     return [
-        sheet.titles[j] for j in sheet.code_columns if 2 <= len(set(sheet.text(j)) - {""}) <= most
+        sheet.titles[j]
+        for j in sorted({*sheet.code_columns, *sheet.whole_columns})
+        if 2 <= len(set(sheet.text(j)) - {""}) <= most
     ]

@@ -1,5 +1,6 @@
 """A table with its samples in rows and its columns named, whichever way its file lay."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,10 @@ from oncozoo.datasets.formats.grid import Cells, Grid
 from oncozoo.datasets.words import counted, listed
 
 EDGE = 30  # IDs and clinical columns stand this near to an end of a wide table
+OUTERMOST = 3  # columns at either end that may be IDs, even with titles like the genes'
+FEWEST_CODES = 8  # with fewer different values, a column holds categories
+_DIGITS = re.compile(r"\d+")
+_GENE_OR_PROBE = re.compile(r"[A-Z][A-Z\d.-]+|.*_at")
 
 
 @dataclass(eq=False)
@@ -59,13 +64,38 @@ class Sheet:
         return (first_rows > np.floor(first_rows)).any(axis=0)
 
     @cached_property
+    def whole_columns(self) -> list[int]:
+        """The columns of whole numbers, less the genes of a table of counts or calls."""
+        return self._unlike_genes(np.flatnonzero(~self.has_fractions & (self.word_counts == 0)))
+
+    @cached_property
     def code_columns(self) -> list[int]:
-        """The columns that may hold IDs: text and whole numbers, but for a table's many counts."""
-        chosen = set(np.flatnonzero(names.matches(self.keys, names.IDENTIFIER)).tolist())
-        for kind in (self.word_counts > 0, ~self.has_fractions & (self.word_counts == 0)):
-            columns = np.flatnonzero(kind).tolist()
-            chosen.update(columns if len(columns) <= 8 * EDGE else columns[:EDGE] + columns[-EDGE:])
-        return sorted(chosen | self.aside)
+        """The columns that may hold IDs: those so titled, text, and varied whole numbers."""
+        whole = np.array(self.whole_columns, int)
+        ordered = np.sort(self.gather(np.arange(len(self.rows)), whole), axis=0)
+        varied = (np.diff(ordered, axis=0) > 0).sum(axis=0) + 1 >= min(
+            FEWEST_CODES, len(self.rows) / 4
+        )
+        # Long numbers lose their last digits in float32.
+        varied |= (ordered > 2**24).any(axis=0)
+        titled = np.flatnonzero(names.matches(self.keys, names.IDENTIFIER))
+        worded = self._unlike_genes(np.flatnonzero(self.word_counts > 0))
+        return sorted({*titled.tolist(), *worded, *whole[varied].tolist(), *self.aside})
+
+    def _unlike_genes(self, columns: np.ndarray) -> list[int]:
+        """All of a few columns. Of many, the outermost, and others near an end with odd titles."""
+        if len(columns) <= 8 * EDGE:
+            return columns.tolist()
+        usual = _DIGITS.sub("", self.titles[columns[len(columns) // 2]])
+        return [
+            j
+            for end in (columns[:EDGE], columns[: -EDGE - 1 : -1])
+            for place, j in enumerate(end.tolist())
+            if place < OUTERMOST
+            or not (
+                _DIGITS.sub("", self.titles[j]) == usual or _GENE_OR_PROBE.fullmatch(self.titles[j])
+            )
+        ]
 
     def keep_rows(self, rows: np.ndarray) -> None:
         self.rows, self.samples = self.rows[rows], self.samples[rows]
@@ -73,7 +103,14 @@ class Sheet:
 
     def drop_first_column(self, titles: list[str]) -> None:
         self.columns, self.titles = self.columns[1:], titles
-        for cached in ("keys", "phrases", "word_counts", "has_fractions", "code_columns"):
+        for cached in (
+            "keys",
+            "phrases",
+            "word_counts",
+            "has_fractions",
+            "whole_columns",
+            "code_columns",
+        ):
             vars(self).pop(cached, None)
 
     def find(self, title: str) -> int | None:

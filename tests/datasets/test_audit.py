@@ -233,3 +233,21 @@ def test_rotterdams_time_to_recurrence_is_left_out_under_any_name(shared):
     for title in ("rtime", "x7"):
         cohort = read(table.rename(columns={"rtime": title}), label="death", time="dtime:days")
         assert features(cohort) == set(table) - {"pid", "rtime", "dtime", "death"}
+
+
+def test_many_small_classes_are_not_patients(tmp_path):
+    rng = np.random.default_rng(0)
+    for kind, image in np.ndindex(10, 4):
+        (folder := tmp_path / f"type{kind}").mkdir(exist_ok=True)
+        pixels = rng.integers(256, size=(16, 16, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(folder / f"type{kind}_{image}.png")
+    assert len(set(read(tmp_path).groups)) == 40
+
+
+def test_a_code_among_counts_makes_patients():
+    rng, owner = np.random.default_rng(0), np.repeat(np.arange(30), 3)
+    table = pd.DataFrame(rng.poisson(20, (90, 400))).add_prefix("ENSG0")
+    table.insert(10, "origin", owner + 100)
+    cohort = read(table.assign(y=owner % 2), label="y")
+    assert same_partition(cohort.groups, owner)
+    assert len(features(cohort)) == 400
