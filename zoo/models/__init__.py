@@ -67,7 +67,7 @@ def hypermodel(
         options: The entry's options, such as `paper=True`.
 
     Returns:
-        A hypermodel whose `build` gives a compiled network, which trains on the outcome's `targets`.
+        A hypermodel whose `build` gives a network, compiled for the outcome's `targets`.
 
     Example:
         >>> import keras_tuner

@@ -1,4 +1,4 @@
-"""Grad-CAM (Selvaraju et al. 2017): the parts of an image that speak for a class or a high score."""
+"""Grad-CAM (Selvaraju et al. 2017): the parts of an image that speak for a prediction."""
 
 import io
 from collections.abc import Callable, Iterator
