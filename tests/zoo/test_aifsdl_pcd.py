@@ -59,3 +59,17 @@ def test_selection_on_a_large_cohort_sees_a_sample_and_keeps_its_folds(tmp_path,
     folds = [(rows[rows % 3 != k], rows[rows % 3 == k]) for k in range(3)]
     mask = job.Job(tmp_path).select("genes", np.c_[rows, rows % 2], rows % 2, folds, "ciwo", 3)
     assert mask.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("kind", ["survival", "quantity"])
+def test_clinical_columns_bypass_selection_and_the_head_scales_as_training_did(kind, tmp_path):
+    """A hundred genes each rank above age, which tells what none of them does."""
+    rng = np.random.default_rng(0)
+    program, age = rng.integers(2, size=(2, 500))
+    rna = 3 * program[:, None] + rng.normal(size=(500, 100))
+    sheet = np.column_stack([age, rng.normal(size=500)])
+    cohort = cohorts.with_outcome(cohorts.of_arrays(2 * program + age, rna=rna, sheet=sheet), kind)
+    rows, entry = Rows.of(cohort), models.entry("aifsdl_pcd", masks=20, max_genes=30)
+    fold = Study(entry, rows, Settings("aifsdl_pcd", trials=4)).fold(np.arange(200), tmp_path)
+    assert fold.record.chosen["sheet"] == ["f0", "f1"] and len(fold.record.chosen["rna"]) <= 30
+    assert np.corrcoef(fold.prediction[:, 0], (2 * program + age)[:200])[0, 1] > 0.95

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import pytest
 
+from oncozoo.entry import make_head
 from oncozoo.learning.branches import Branch, calibrated_outputs, fused
 from oncozoo.learning.rows import Rows
 
@@ -27,11 +28,15 @@ def test_each_output_has_the_interval_of_its_own_errors():
     signal, error = rng.normal(size=(2, 2000))
     cohort = cohorts.of_arrays(np.arange(2000) % 2, table=signal[:, None])
     rows = Rows.of(replace(cohort, labels=50 + 8 * signal + 6 * error, classes=())).for_training()
-    half_validated = np.where(np.arange(2000) % 2, signal, np.nan)
-    whole, part = branch_of(half_validated), branch_of(rng.normal(size=2000))
-    outputs = calibrated_outputs(rows, whole, {"noise": part})
-    model = keras.Model([whole.estimate, part.estimate], list(outputs.values()))
-    of_whole, of_part = (answer.numpy()[0] for answer in model([np.ones((1, 1))] * 2))
+    inputs = rows.inputs()
+    # The inner folds' networks are offset by 3 from the final one, and validate half of the rows.
+    whole = Branch(
+        inputs["table"], lambda: np.where(np.arange(2000) % 2, signal + 3, np.nan)[:, None]
+    )
+    memorised = Branch(inputs["table"], lambda: rng.normal(size=(2000, 1)))
+    head = make_head(inputs, calibrated_outputs(inputs, rows, whole, {"part": memorised}))
+    answers = head({"table": np.ones((1, 1))})
+    of_whole, of_part = (answers[name].numpy()[0] for name in (rows.outcome.output, "part"))
     ends = 1.645 * np.array([0, -1, 1])
     assert of_whole == pytest.approx(58 + 6 * ends, abs=1)
     assert of_part == pytest.approx(50 + 10 * ends, abs=1.2)

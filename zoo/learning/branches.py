@@ -10,9 +10,12 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.layers.fusion import Fuse, Part, fuse
+from oncozoo.learning.graphs import model_between
+from oncozoo.learning.inference import outputs
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.oracles.batched import Loss
+from oncozoo.outcomes import Outcome
 
 TRIALS_PER_WEIGHT = 20  # a trial trains nothing, and so many find one weight to about 0.02
 
@@ -36,11 +39,18 @@ class Branch:
 
 
 def calibrated_outputs(
-    rows: Rows, whole: Branch, parts: Mapping[str, Branch] | None = None
+    inputs: Mapping[str, keras.KerasTensor],
+    rows: Rows,
+    whole: Branch,
+    parts: Mapping[str, Branch] | None = None,
 ) -> dict[str, keras.KerasTensor]:
     """A head's outputs, each calibrated on its out-of-fold estimates if the outcome needs that.
 
+    Those estimates come from other networks than the final ones, and each network has its own
+    offset. So they are first shifted to the mean that the final ones give for the same rows.
+
     Args:
+        inputs: From `rows.inputs()`.
         rows: The training rows.
         whole: The model.
         parts: By name, the branches that are scored beside it.
@@ -50,19 +60,25 @@ def calibrated_outputs(
 
     Example:
         >>> from oncozoo.datasets import load
-        >>> never_validated = Branch(keras.Input((2,)), lambda: 1 / 0)
-        >>> list(calibrated_outputs(Rows.of(load("wdbc")), never_validated))
+        >>> inputs = (rows := Rows.of(load("wdbc"))).inputs()
+        >>> estimate = keras.layers.Dense(2, "softmax")(inputs["table"])
+        >>> list(calibrated_outputs(inputs, rows, Branch(estimate, validate=lambda: 1 / 0)))
         ['probabilities']
     """
-
-    def finished(branch: Branch) -> keras.KerasTensor:
-        outcome = rows.outcome
-        if outcome.needs_calibration and (known := np.isfinite(branch.held_out).all(axis=1)).any():
-            outcome = outcome.calibrated(branch.held_out[known], rows.targets[known])
-        return outcome.finish(branch.estimate)
-
     branches = {rows.outcome.output: whole, **(parts or {})}
-    return {name: finished(branch) for name, branch in branches.items()}
+    estimates = {name: branch.estimate for name, branch in branches.items()}
+    if not rows.outcome.needs_calibration:
+        return {name: rows.outcome.finish(estimate) for name, estimate in estimates.items()}
+    in_sample = outputs(model_between(inputs, estimates), rows)
+
+    def calibrated(name: str) -> Outcome:
+        offsets = in_sample[name] - branches[name].held_out
+        if not (known := np.isfinite(offsets).all(axis=1)).any():
+            return rows.outcome
+        shifted = branches[name].held_out[known] + offsets[known].mean(axis=0)
+        return rows.outcome.calibrated(shifted, rows.targets[known])
+
+    return {name: calibrated(name).finish(estimate) for name, estimate in estimates.items()}
 
 
 def fused(

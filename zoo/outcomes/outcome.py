@@ -52,6 +52,7 @@ class Outcome(ABC):
     output: ClassVar[str]  # the name of a model's main output
     activation: ClassVar[str]  # Keras's name for `link`
     needs_calibration: ClassVar[bool] = False  # if so, `finish` is wrong without `calibrated`
+    favours_clinical: ClassVar[bool] = False  # if so, shrink clinical columns less than genes
     text_columns: ClassVar[tuple[str, ...]]  # of `columns` and `truth_columns`
     titles: ClassVar[Mapping[str, str]]  # of the measures, in the report's order
     headline: ClassVar[tuple[str, ...]]  # the measures shown first; the last decides comparisons

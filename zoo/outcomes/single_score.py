@@ -41,6 +41,7 @@ class SingleScore(Outcome):
 
     activation: ClassVar = "linear"
     needs_calibration: ClassVar = True
+    favours_clinical: ClassVar = True
 
     @abstractmethod
     def likelihood(self, targets: np.ndarray, weights: np.ndarray | None = None) -> Likelihood:

@@ -14,6 +14,7 @@ from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.aifsdl_pcd.network import Network
 from oncozoo.oracles import OPTIMISERS
 from oncozoo.outcomes import Outcome
+from oncozoo.preprocessing.clinical import clinical_columns
 from oncozoo.preprocessing.tabular import Features, join
 
 # Of the best-ranked genes, the swarm starts from so many, and so many stay whatever it finds.
@@ -37,13 +38,20 @@ class AifsdlPcd(Entry):
         outcome, y = rows.outcome, rows.targets
         tables = [without_flat_genes(Features.learn(rows, m)) for m in rows.tables]
         x = np.hstack([table.transform(rows) for table in tables])
-        mask = self.select(x, rows, job)
+        mask = self.spared(tables, rows)
+        clinical, genes = np.flatnonzero(mask), np.flatnonzero(~mask)
+        mask[genes] = self.select(x, genes, rows, job)
+        count = int(mask[genes].sum())
+        # Smaller inputs need larger weights, so beside clinical columns the genes are shrunk more.
+        factors = np.ones(len(mask), np.float32)
+        factors[genes] = count**-0.5 if len(clinical) else 1
+        x *= factors
 
         # The chosen genes have seen the inner validation rows, and a search on them would favour
         # overconfident networks. So each inner fold ranks as many genes by itself.
         views = [
-            x[:, outcome.best_features(x[training], y[training], int(mask.sum()))]
-            for training, _ in rows.folds
+            x[:, np.append(clinical, best_genes(x[seen], y[seen], genes, count, outcome))]
+            for seen, _ in rows.folds
         ]
         inner_x, inner_y, folds = fold_views(views, y, rows.folds)
         network = Network(inner_x.shape[1:], outcome, len(y), self.paper, job.seed_for("weights"))
@@ -59,18 +67,29 @@ class AifsdlPcd(Entry):
         chosen = [table.take(kept) for table, kept in zip(tables, masks, strict=True) if kept.any()]
         job.record.chosen = {table.modality: table.names.tolist() for table in chosen}
         inputs = rows.inputs()
-        genes = join([table.keras(inputs) for table in chosen])
-        return make_head(inputs, calibrated_outputs(rows, Branch(average(models, genes), validate)))
+        features = join([table.keras(inputs) for table in chosen])
+        if len(clinical):
+            features = keras.layers.Rescaling(factors[mask].tolist())(features)
+        whole = Branch(average(models, features), validate)
+        return make_head(inputs, calibrated_outputs(inputs, rows, whole))
 
-    def select(self, x: np.ndarray, rows: Rows, job: Job) -> np.ndarray:
-        """A mask of the genes to use.
+    def spared(self, tables: list[Features], rows: Rows) -> np.ndarray:
+        """A mask of the clinical columns that bypass selection, which would lose them in genes."""
+        if rows.outcome.favours_clinical and not self.paper:
+            is_clinical = np.concatenate([clinical_columns(table, rows) for table in tables])
+            if not is_clinical.all():
+                return is_clinical
+        return np.zeros(sum(len(table.names) for table in tables), bool)
+
+    def select(self, x: np.ndarray, genes: np.ndarray, rows: Rows, job: Job) -> np.ndarray:
+        """A mask over `genes`, which are positions in `x`, of those to use.
 
         Among thousands of genes and few patients, a wrapper fits noise. So unless `paper` is set,
         the swarm searches only as many of the best-ranked genes as there are patients, and starts
         from the best of those. The very best stay, whatever it finds.
         """
-        candidates = x.shape[1] if self.paper else max(STARTING_GENES, len(x))
-        ranked = rows.outcome.best_features(x, rows.targets, candidates)
+        candidates = len(genes) if self.paper else max(STARTING_GENES, len(x))
+        ranked = best_genes(x, rows.targets, genes, candidates, rows.outcome)
         cap = min(self.max_genes or len(ranked), len(ranked))
         fixed = 0 if self.paper else min(FIXED_GENES, cap // 3)
         free = cap - fixed if cap < len(ranked) else cap
@@ -84,7 +103,15 @@ class AifsdlPcd(Entry):
             max_features=free if self.max_genes else None,
             start=None if self.paper else np.arange(len(ranked)) < min(free, STARTING_GENES),
         )
-        return np.isin(np.arange(x.shape[1]), [*ranked[:fixed], *ranked[selected]])
+        return np.isin(genes, [*ranked[:fixed], *ranked[selected]])
+
+
+def best_genes(
+    x: np.ndarray, targets: np.ndarray, genes: np.ndarray, count: int, outcome: Outcome
+) -> np.ndarray:
+    """The `count` most relevant of the columns `genes`, best first."""
+    ranked = outcome.best_features(x, targets, x.shape[1])
+    return ranked[np.isin(ranked, genes)][:count]
 
 
 def without_flat_genes(table: Features) -> Features:

@@ -78,13 +78,13 @@ class AloFusion(Entry):
             branches[m] = learn(rows.take(has[m]), m, inputs, job)
         branches = {name: among_all(branch, rows, has[name]) for name, branch in branches.items()}
         if len(branches) == 1:
-            return make_head(inputs, calibrated_outputs(rows, *branches.values()))
+            return make_head(inputs, calibrated_outputs(inputs, rows, *branches.values()))
 
         held_out = {name: branch.held_out for name, branch in branches.items()}
         weights = fusion_weights(job, held_out, rows.targets, outcome.loss, ORACLE)
         whole = fused([*branches.values()], [*weights.values()], [*flags.values()], [*has.values()])
         parts = {name: branch.where(flags[name]) for name, branch in branches.items()}
-        return make_head(inputs, calibrated_outputs(rows, whole, parts))
+        return make_head(inputs, calibrated_outputs(inputs, rows, whole, parts))
 
     @property
     def _family(self) -> str:

@@ -78,7 +78,7 @@ class CnnRnnVote(Entry):
             lambda: np.mean([voter.held_out for voter in voters.values()], axis=0),
         )
         parts = {f"{m} CNN": cnns[m].branch.where(flags[m]) for m in tables}
-        return make_head(inputs, calibrated_outputs(rows, vote, parts | voters))
+        return make_head(inputs, calibrated_outputs(inputs, rows, vote, parts | voters))
 
     def features_kept(self, modality: str) -> int:
         """The number of a table's features that mRMR keeps."""

@@ -89,7 +89,7 @@ class IdlCcdc(Entry):
         inputs = rows.inputs()
         per_tile = average(models, scale(extracted.extractor(inputs[modality])))
         whole = Branch(pool(inputs, modality, per_tile), validate)
-        return make_head(inputs, calibrated_outputs(rows, whole))
+        return make_head(inputs, calibrated_outputs(inputs, rows, whole))
 
     def _frozen(self, tiles: Tiles, outcome: Outcome, job: Job) -> Extracted:
         x = tiles.encoded()

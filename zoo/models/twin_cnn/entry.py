@@ -82,13 +82,13 @@ class TwinCnn(Entry):
         inputs = rows.inputs()
         branches = {m: self._branch(rows, m, inputs, job) for m in modalities}
         if len(modalities) == 1:
-            return make_head(inputs, calibrated_outputs(rows, branches[modalities[0]]))
+            return make_head(inputs, calibrated_outputs(inputs, rows, branches[modalities[0]]))
         weights = fusion.weights(job, {m: branch.held_out for m, branch in branches.items()}, rows)
         flags = [inputs[present_name(m)] for m in modalities]
         whole = fused([*branches.values()], weights, flags, [rows.present(m) for m in modalities])
         parts = {m: branches[m].where(flag) for m, flag in zip(modalities, flags, strict=True)}
         parts["fusion"] = whole.where(keras.layers.Minimum()(flags))
-        return make_head(inputs, calibrated_outputs(rows, whole, parts))
+        return make_head(inputs, calibrated_outputs(inputs, rows, whole, parts))
 
     @property
     def _width(self) -> int:
