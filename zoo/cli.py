@@ -35,6 +35,10 @@ Data = Annotated[
     ),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="A new folder, or a stopped run's to resume it.")]
+Platform = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="GEO's platform file, to read probes as genes. Repeatable."),
+]
 Command = Callable[..., None]
 
 OUT_OF_MEMORY = (
@@ -86,6 +90,13 @@ def reading_flags(
     fold_stages: Annotated[
         bool, Option("--fold-stages", help="Count Stage IIIC as Stage III.")
     ] = False,
+    site: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN", help="Hospitals or batches: each stays in one fold, and is scored."
+        ),
+    ] = None,
+    platform: Platform = None,
 ) -> None:
     """The flags that say how to read a cohort. Each is a keyword of `datasets.read`."""
 

@@ -41,11 +41,13 @@ class Model:
             the outcome's output, such as "probabilities".
         manifest: Its inputs, and how it was made.
         outcome: What it predicts.
+        folder: Where it was loaded from, if it was.
     """
 
     keras: "keras.Model"
     manifest: Manifest
     outcome: Outcome
+    folder: Path | None = None
 
     def __repr__(self) -> str:
         answers = list(self.classes) or self.outcome.kind
@@ -198,7 +200,7 @@ class Model:
         model = keras.saving.load_model(folder / KERAS_FILE, compile=False, safe_mode=True)
         if stored_format == 1:
             model = assembly.from_format_1(model, manifest.inputs)
-        return cls(model, manifest, outcome)
+        return cls(model, manifest, outcome, folder.resolve())
 
     @cached_property
     def _streamed_head(self) -> StreamedHead:

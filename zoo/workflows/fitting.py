@@ -21,11 +21,11 @@ from oncozoo.storage import folders, spreadsheets
 from oncozoo.storage.details import DETAILS, METRICS, CohortSummary, Details, metrics_json
 from oncozoo.storage.json_files import as_json, write_json
 from oncozoo.storage.manifest import read_manifest
-from oncozoo.storage.patients import Fingerprints, write_fingerprints
+from oncozoo.storage.patients import write_fingerprints
 from oncozoo.storage.presets import BASELINE, Location
 from oncozoo.trained.model import Model, is_intact
 from oncozoo.trained.run import PREDICTIONS, REPORT, Run
-from oncozoo.workflows import panels, progress, stages
+from oncozoo.workflows import overlap, panels, progress, stages
 from oncozoo.workflows.cluster import connect
 from oncozoo.workflows.recipes import Recipe, make_recipe
 from oncozoo.workflows.training import train_baseline, train_on_all
@@ -140,7 +140,7 @@ def write_outputs(
 ) -> None:
     """Fills the run folder. The export comes last, so a stop cannot lead to a second version."""
     cohort = recipe.cohort
-    write_fingerprints(folder, [Fingerprints.of(cohort), *recipe.earlier_patients])
+    write_fingerprints(folder, [overlap.fingerprints(cohort, model), *recipe.earlier_patients])
     model.overwrite(folder / MODEL)
     for name, table in prediction_tables(cohort, scored).items():
         write_atomic(folder / name, spreadsheets.to_csv(table).encode())

@@ -8,9 +8,10 @@ from oncozoo import datasets
 from oncozoo.datasets import Cohort, InputError, Table
 from oncozoo.datasets.words import counted, listed
 from oncozoo.storage import spreadsheets
+from oncozoo.storage.details import DETAILS
 from oncozoo.storage.folders import IDENTITY
 from oncozoo.storage.patients import BY_ID, Fingerprints, read_fingerprints
-from oncozoo.storage.presets import Location, model_folder, preset_recipes
+from oncozoo.storage.presets import PRESETS, preset_recipes
 from oncozoo.trained.model import Model
 from oncozoo.trained.run import PREDICTIONS
 
@@ -20,47 +21,54 @@ SAME_MEANS, FEWEST_MEANS = 0.25, 6
 CENTRED = 1e-3  # deviations; a table that was standardised has means of 0, whoever is in it
 
 
-def training_patients(source: Location, model: Model) -> list[Fingerprints]:
+def fingerprints(cohort: Cohort, model: Model) -> Fingerprints:
+    """Those of a model's training cohort. Any cohort that it can answer has its features."""
+    used = [name for given in model.inputs.values() for name in given.get("features", ())]
+    return Fingerprints.of(cohort, used)
+
+
+def training_patients(model: Model) -> list[Fingerprints]:
     """What can be had of a model's training patients: from its run folder, or from the catalog."""
-    run = model_folder(source).resolve().parent
-    in_run = (run / IDENTITY).is_file()
-    if in_run and (stored := read_fingerprints(run)):
-        return stored
-    cohorts = []
-    if in_run and (run / PREDICTIONS).is_file():  # a run of format 1 has only the IDs
-        ids = spreadsheets.read_csv(run / PREDICTIONS, ["sample", "group"])[["sample", "group"]]
-        cohorts.append(Fingerprints(ids.to_numpy(str).ravel()))
-    recipe = preset_recipes().get(str(source))
-    if catalog_data := model.manifest.cohort or (recipe and recipe["data"]):
-        with contextlib.suppress(InputError):  # it cannot be had here: see `can_recognise`
-            cohorts.append(Fingerprints.of(model.read(datasets.read(catalog_data))))
+    cohorts, catalog_data = [], model.manifest.cohort
+    if model.folder and ((run := model.folder.parent) / IDENTITY).is_file():
+        if stored := read_fingerprints(run):
+            return stored
+        # A run of format 1 has only the IDs. A validation's predictions are of other patients.
+        if (run / DETAILS).is_file() and (run / PREDICTIONS).is_file():
+            ids = spreadsheets.read_csv(run / PREDICTIONS, ["sample", "group"])
+            cohorts.append(Fingerprints(ids[["sample", "group"]].to_numpy(str)))
+    if model.folder and model.folder.parent == PRESETS.resolve():
+        catalog_data = preset_recipes()[model.folder.name]["data"]
+    if catalog_data:
+        with contextlib.suppress(InputError):  # it cannot be had here, and the note says so
+            cohorts.append(fingerprints(datasets.read(catalog_data), model))
     return cohorts
 
 
-def refuse_overlap(
-    source: Location, model: Model, known: list[Fingerprints], cohort: Cohort
-) -> None:
-    """Raises InputError if the cohort, which has the model's columns, holds a training patient."""
+def refuse_overlap(name: str, model: Model, known: list[Fingerprints], cohort: Cohort) -> str:
+    """Raises InputError if the cohort holds a training patient. Else it says what was compared."""
     for prints in known:
         evidence, samples = prints.matches(cohort)
         if len(samples):
             others = " If they are other people, give them other IDs." * (evidence == BY_ID)
             raise InputError(
-                f"{source} was trained on {counted(len(samples), 'sample')} of this cohort, as "
-                f"their {evidence} show: {listed(cohort.samples[samples])}. They would not be "
-                f"held out. Remove those patients, or leave out --start.{others}"
+                f"{name} was trained on {counted(len(samples), 'sample')} of this cohort, as "
+                f"their {evidence} show: {listed(cohort.samples[samples])}. Scores on them would "
+                f"be too high. Remove those patients.{others}"
             )
+    is_compared = any(prints.can_compare(cohort) for prints in known)
     is_same = cohort.name == model.manifest.cohort or cohort.digest() == model.manifest.data
-    if is_same or (not can_recognise(known) and has_training_means(model, cohort)):
+    if is_same or (not is_compared and has_training_means(model, model.read(cohort))):
         raise InputError(
-            f"{source} was trained on this cohort, or on nearly all of it, so its patients would "
-            "not be held out. Start from it with new patients, or leave out --start."
+            f"{name} was trained on this cohort, or on nearly all of it, so scores on it would be "
+            "too high. Give a cohort of new patients."
         )
-
-
-def can_recognise(known: list[Fingerprints]) -> bool:
-    """Whether training patients would be recognised under other IDs."""
-    return any(prints.tables or prints.pictures.size for prints in known)
+    if is_compared:
+        return f"None of the patients that {name} was trained on was recognised here."
+    return (
+        f"The training data of {name} could not be compared with these samples. The scores hold "
+        "only if it saw none of these patients."
+    )
 
 
 def has_training_means(model: Model, cohort: Cohort) -> bool:

@@ -96,16 +96,9 @@ def starting_from(source: Location, recipe: Recipe) -> Recipe:
             "out --start."
         )
     cohort = model.outcome.adopt(recipe.cohort, str(source))
+    known = overlap.training_patients(model)
+    note = f"Started from {source}. {overlap.refuse_overlap(str(source), model, known, cohort)}"
     cohort = replace(cohort, modalities=model.read(cohort).modalities)
-    known = overlap.training_patients(source, model)
-    overlap.refuse_overlap(source, model, known, cohort)
-    if overlap.can_recognise(known):
-        note = f"Started from {source}. None of its training patients was recognised here."
-    else:
-        note = (
-            f"Started from {source}, whose training data could not be compared with these "
-            "samples. The scores hold only if it saw none of these patients."
-        )
     return replace(
         recipe,
         entry=FineTune(source=str(model_folder(source).resolve())),
