@@ -117,7 +117,8 @@ class Rows:
         sizes = np.where(self.present(modality), stops - starts, 0)
         owners = np.repeat(np.arange(len(self)), sizes)
         places = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
-        return Tiles(bags, starts[owners] + places, owners, self.targets, self.groups, self.fold)
+        indices = starts[owners] + places
+        return Tiles(bags, indices, owners, lambda: self.targets, self.groups, self.fold)
 
     def take(self, index: np.ndarray | slice) -> Self:
         """The rows at these positions, or under this mask."""

@@ -29,7 +29,7 @@ class Tiles:
     _bags: Bags
     indices: np.ndarray  # each tile's position in the bags
     owners: np.ndarray  # each tile's row
-    _row_targets: np.ndarray
+    _row_targets: Callable[[], np.ndarray]  # called when needed: only training rows have targets
     _row_groups: np.ndarray
     _row_folds: np.ndarray
 
@@ -43,7 +43,7 @@ class Tiles:
 
     @property
     def targets(self) -> np.ndarray:
-        return self._row_targets[self.owners]
+        return self._row_targets()[self.owners]
 
     @property
     def groups(self) -> np.ndarray:
