@@ -18,8 +18,8 @@ import oncozoo
 from oncozoo.datasets import Cohort, Images, load, read
 from oncozoo.datasets.images import Patch
 from oncozoo.evaluation.resampling import measure as scores_of
-from oncozoo.outcomes import Classes
-from oncozoo.trained.run import span
+from oncozoo.outcomes import Classes, Predictions
+from oncozoo.outcomes.scoring import span
 
 
 def small_tiles() -> Cohort:
@@ -81,7 +81,10 @@ def scored(run: oncozoo.Run, cohort: Cohort) -> Iterator[tuple[str, dict]]:
             y, groups = (own["label"] != clear).to_numpy(int), own["group"].to_numpy()
             yield (
                 f"{modality}: {clear} or not",
-                scores_of(Classes.numbered(2), y, np.c_[p, 1 - p], groups),
+                scores_of(
+                    Classes.numbered(2),
+                    Predictions(y, np.c_[p, 1 - p], groups, folds=own["fold"].to_numpy()),
+                ),
             )
 
 

@@ -11,11 +11,12 @@ from pathlib import Path
 from oncozoo import datasets, models
 from oncozoo.datasets.words import counted, listed
 from oncozoo.outcomes import Outcome
+from oncozoo.outcomes.scoring import span
 from oncozoo.quiet import import_tensorflow
 from oncozoo.storage.json_files import Json, read_json, write_json
 from oncozoo.storage.manifest import Input, read_manifest
 from oncozoo.storage.presets import PRESETS, preset_recipes
-from oncozoo.trained.run import Run, span
+from oncozoo.trained.run import Run
 
 RECIPES = preset_recipes()
 SUMMARY = "summary.json"  # the run's scores and its cohort's counts
@@ -48,6 +49,7 @@ def card(name: str, folder: Path) -> str:
     (manifest, outcome, _), summary = read_manifest(folder), read_json(folder / SUMMARY)
     scores, cohort, about = summary["scores"], summary["cohort"], models.about(manifest.entry)
     counts = ", ".join(f"{label} ({count:,})" for label, count in cohort["counts"].items())
+    inputs = ["images" if x["kind"] == "images" else "tables" for x in manifest.inputs.values()]
     credit = f", after *{about.paper}*" if about.paper else ""
     lines = [
         f"# {name}",
@@ -66,7 +68,7 @@ def card(name: str, folder: Path) -> str:
         score_table(outcome, scores),
         scores["verdict"],
         "## Method",
-        f"Entry `{manifest.entry}`{credit}. {about.method}",
+        f"Entry `{manifest.entry}`{credit}. {about.method_of(outcome.kind, inputs)}",
         f"Rebuild it with `python -m oncozoo.rebuild {name}`.",
         "## Terms",
         f"The weights follow the terms of their data. {cohort['terms']}",

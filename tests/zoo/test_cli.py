@@ -219,7 +219,7 @@ def test_a_damaged_or_newer_model_is_refused(name, change, cause, home, call, tm
 
 def test_a_full_disk_and_ctrl_c_lose_nothing(home, call, tmp_path):
     words = arguments(home, tmp_path / "run")
-    with mock.patch("oncozoo.evaluation.nested.linear_baseline", side_effect=KeyboardInterrupt):
+    with mock.patch("oncozoo.evaluation.nested.fit_baselines", side_effect=KeyboardInterrupt):
         status, message = call(*words)
     assert status == 130 and "resume" in message
     with mock.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device")):

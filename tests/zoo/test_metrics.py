@@ -4,12 +4,12 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from oncozoo.evaluation import resampling, significance
-from oncozoo.outcomes import Classes
+from oncozoo.outcomes import Classes, Predictions
 from oncozoo.outcomes.classes import measures
 
 
 def scores(y, p, groups):
-    return resampling.measure(Classes.numbered(p.shape[1]), y, p, groups)
+    return resampling.measure(Classes.numbered(p.shape[1]), Predictions(y, p, groups))
 
 
 def random_case(seed, classes):
@@ -71,24 +71,6 @@ def test_auc_covers_only_the_classes_that_occur():
 )
 def test_stages_and_grades_are_ordered(classes, ordered):
     assert measures.is_ordered(classes) == ordered
-
-
-@pytest.mark.parametrize(
-    ("auc", "accuracy", "linear", "words"),
-    [
-        (-0.01, 0.1, -0.01, "no better than chance"),
-        (0.1, -0.01, -0.01, "no more accurate than always answering"),
-        (0.1, 0.1, -0.01, "beats the majority class. By AUC it is no better than a tuned"),
-        (0.1, 0.1, 0.01, "it is better than"),
-        (0.1, 0.1, -0.2, "it is worse than"),
-    ],
-)
-def test_the_verdict_follows_the_intervals(auc, accuracy, linear, words):
-    def side(low):
-        return resampling.side({"value": low + 0.05, "low": low, "high": low + 0.1})
-
-    null_lead = {"auc": side(auc), "accuracy": side(accuracy)}
-    assert words in Classes.numbered(2).verdict(null_lead, {"auc": side(linear)})
 
 
 def test_holm_matches_a_worked_example():

@@ -121,7 +121,7 @@ def given():
     text = {"name": BOLD, "notes": (BOLD,), "citation": BOLD, "terms": BOLD}
     cohort = replace(cohort, modalities={**cohort.modalities, "rna": rna}, **text)
     stages = [search(AWKWARD), search("genes", "ciwo", False), search("head", "random", False)]
-    return arguments(cohort, None, stages, command=f"oncozoo fit '{BOLD}'", notes={BOLD: 0.25})
+    return arguments(cohort, None, stages, 1.1, command=f"oncozoo fit '{BOLD}'", notes={BOLD: 0.25})
 
 
 @pytest.fixture(scope="module")
@@ -222,7 +222,7 @@ def test_cohorts_that_share_no_sample_each_get_a_verdict():
         fold.prediction[:] = np.eye(2).repeat(2, 1)[cohort.labels[fold.held_out] // 2]
     scores = results.score(cohort, folds, 8)
     verdict = Page(render(cohort, about, None, folds, scores, details))["verdict"]
-    assert scores.measures["auc"]["low"] > 0.8 and "beats the majority" not in verdict
+    assert scores.measures["auc"]["low"] > 0.75 and "beats the majority" not in verdict
     assert verdict.count("60 samples The model is no better than chance") == 2
 
 

@@ -12,7 +12,7 @@ from sksurv.linear_model.coxph import BreslowEstimator
 import oncozoo
 from oncozoo import statistics
 from oncozoo.datasets import InputError, Table
-from oncozoo.evaluation.baselines import clinical_baseline, linear_baseline
+from oncozoo.evaluation.baselines import fit_baselines
 from oncozoo.learning.rows import Rows
 from oncozoo.outcomes import Survival, outcome_of
 from oncozoo.outcomes.survival import times
@@ -121,10 +121,10 @@ def test_the_baselines_do_not_lose_age_and_stage_among_genes():
     cohort, hazard = simulated(500, genes=1000)
     rows = Rows.of(cohort)
     training, test = rows.take(slice(300)).for_training().refolded(3, 0), rows.take(slice(300, 500))
-    risks = [baseline(training, test)[:, 0] for baseline in (linear_baseline, clinical_baseline)]
+    risks = [prediction[:, 0] for prediction in fit_baselines(training, test)[:2]]
     assert (np.corrcoef([np.log(hazard[300:]), *risks])[0, 1:] > 0.68).all()
     only = Rows.of(cohort.only("rna")).for_training()
-    assert clinical_baseline(only, only) is None
+    assert fit_baselines(only, only).clinical is None
 
 
 def test_the_baseline_hazard_is_breslows():

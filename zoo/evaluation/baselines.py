@@ -20,6 +20,15 @@ class Columns(NamedTuple):
     test: np.ndarray
     modality: np.ndarray
     is_clinical: np.ndarray
+    feature: np.ndarray  # the table's column that each comes from
+
+
+class Baselines(NamedTuple):
+    """The test rows' predictions."""
+
+    linear: np.ndarray
+    clinical: np.ndarray | None  # None if there are no clinical columns, or nothing but them
+    clinical_columns: list[str]
 
 
 def describe(encoded: np.ndarray) -> np.ndarray:
@@ -52,13 +61,16 @@ def linear_baseline(training: Rows, test: Rows) -> np.ndarray:
     return predictions
 
 
-def clinical_baseline(training: Rows, test: Rows) -> np.ndarray | None:
-    """The same from the clinical columns alone. None if there are none, or nothing but them."""
+def fit_baselines(training: Rows, test: Rows) -> Baselines:
+    """`linear_baseline`, and the same model of the clinical columns alone."""
+    if never_together({m: training.present(m) for m in training.modalities}):
+        return Baselines(linear_baseline(training, test), None, [])
     columns = standardised_columns(training, test, training.modalities)
-    kept = columns.is_clinical
+    linear, kept = predicted(training, columns), columns.is_clinical
     if kept.all() or not kept.any():
-        return None
-    return predicted(training, Columns(*(array[..., kept] for array in columns)))
+        return Baselines(linear, None, [])
+    clinical = predicted(training, Columns(*(array[..., kept] for array in columns)))
+    return Baselines(linear, clinical, list(dict.fromkeys(columns.feature[kept].tolist())))
 
 
 def standardised_columns(training: Rows, test: Rows, modalities: list[str]) -> Columns:
@@ -67,13 +79,16 @@ def standardised_columns(training: Rows, test: Rows, modalities: list[str]) -> C
         features = Features.learn(training, modality)
         pair = [features.transform(rows) for rows in (training, test)]
         is_clinical = clinical_columns(features, training)
-        blocks.append((*pair, np.full(len(is_clinical), modality), is_clinical))
+        sources = np.array(features.sources(training), object)
+        blocks.append((*pair, np.full(len(is_clinical), modality), is_clinical, sources))
     for modality in (m for m in training.images if m in modalities):
         if (has := training.present(modality)).any():
             means = [rows.tiles(modality).mean_of(describe) for rows in (training, test)]
             scale, width = scaler(means[0][has], groups=training.groups[has]), means[0].shape[1]
             pair = [scale(x).numpy() for x in means]
-            blocks.append((*pair, np.full(width, modality), np.zeros(width, bool)))
+            blocks.append(
+                (*pair, np.full(width, modality), np.zeros(width, bool), np.full(width, ""))
+            )
     return Columns(*map(np.hstack, zip(*blocks, strict=True)))
 
 

@@ -1,7 +1,7 @@
 """Nested evaluation: all that learns sees only an outer fold's training patients."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from oncozoo.datasets import Cohort
 from oncozoo.entry import Entry
-from oncozoo.evaluation.baselines import linear_baseline
+from oncozoo.evaluation.baselines import fit_baselines, linear_baseline
 from oncozoo.evaluation.importance import effects
 from oncozoo.evaluation.records import FoldResult
 from oncozoo.evaluation.settings import Settings
@@ -23,13 +23,16 @@ from oncozoo.oracles.threads import one_thread
 from oncozoo.outcomes import Outcome
 
 INNER_FOLDS = 3  # each costs a network per trial, and three still train on two thirds of the rows
+CUT_ROWS = 1000  # training rows that are predicted to place the cuts, which then move by about 2%
 
 Status = Callable[[str], None]
 
 
 def outer_folds(cohort: Cohort, settings: Settings) -> list[np.ndarray]:
-    """Each fold's held-out samples."""
-    folds = split(cohort, np.arange(len(cohort)), settings.folds, settings.seed)
+    """Each fold's held-out samples. Sites that are held out whole may be too few for all folds."""
+    units = cohort.fold_units
+    count = min(settings.folds, len(set(units))) if cohort.hold_out_sites else settings.folds
+    folds = split(replace(cohort, groups=units), np.arange(len(cohort)), count, settings.seed)
     return [held_out for _, held_out in folds]
 
 
@@ -59,26 +62,42 @@ class Study:
         with one_thread(), seeded(job.seed_for("entry")):
             return Learned(self.entry.fit(rows, job), job, rows.outcome)
 
+    def divided(self, held_out: np.ndarray) -> tuple[Rows, Rows]:
+        """The training rows, and those of the held-out samples."""
+        is_held_out = np.isin(self.rows.samples, held_out)
+        return self.rows.take(~is_held_out).for_training(), self.rows.take(is_held_out)
+
+    def linear(self, held_out: np.ndarray) -> np.ndarray:
+        """The linear baseline's predictions for the held-out samples, with no entry trained."""
+        training, test = self.divided(held_out)
+        with one_thread():
+            return linear_baseline(training.refolded(INNER_FOLDS, self.settings.seed), test)
+
     def fold(
         self, held_out: np.ndarray, folder: Path, status: Status = lambda text: None
     ) -> FoldResult:
         """Learns without the held-out samples, then predicts them."""
-        is_held_out = np.isin(self.rows.samples, held_out)
-        training, test = self.rows.take(~is_held_out).for_training(), self.rows.take(is_held_out)
+        training, test = self.divided(held_out)
         head, job, outcome = self.learn(training, folder, status)
         status("scoring")
         with one_thread():
-            linear = linear_baseline(training.refolded(INNER_FOLDS, self.settings.seed), test)
+            baselines = fit_baselines(training.refolded(INNER_FOLDS, self.settings.seed), test)
             rivals = {name: outcome.finish(rival(test)) for name, rival in job.rivals.items()}
         parts = outputs(head, test)
         prediction = parts.pop(outcome.output)
-        withheld = test.modalities if len(test.modalities) > 1 else []
+        some = training.take(np.random.default_rng(0).permutation(len(training))[:CUT_ROWS])
+        sizes, trends = effects(head, training, test)
+        optional = test.modalities if len(test.modalities) > 1 else []
         return FoldResult(
             test.samples,
             prediction,
             parts | rivals,
-            {m: outputs(head, test.without(m))[outcome.output] for m in withheld},
-            linear,
-            effects(head, training, test),
+            {m: outputs(head, test.without(m))[outcome.output] for m in optional},
+            baselines.linear,
+            sizes,
             job.record,
+            trends,
+            outcome.cuts(some.truth, outputs(head, some)[outcome.output]),
+            [] if baselines.clinical is None else baselines.clinical.tolist(),
+            baselines.clinical_columns,
         )

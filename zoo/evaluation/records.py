@@ -1,22 +1,23 @@
 """The results of an evaluation, as they are stored."""
 
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import NamedTuple
 
 import numpy as np
 
 from oncozoo.learning.records import JobRecord
+from oncozoo.outcomes.scoring import Intervals
 
 
-class Interval(TypedDict):
-    """A measure with its 95% interval. All three are None if it is undefined."""
+class Trend(NamedTuple):
+    """How a feature moves one column of the held-out predictions, on average."""
 
-    value: float | None
-    low: float | None
-    high: float | None
+    category: str  # of a text column; "" stands for a numeric feature's higher values
+    target: str  # the column, in words
+    change: float
 
 
-Intervals = dict[str, Interval]  # by the name of the measure
+Trends = dict[str, list[Trend]]  # by feature
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class FoldResult:
     linear: np.ndarray  # of the linear baseline
     effects: dict[str, dict[str, float]]  # per table, of its most important features
     record: JobRecord
+    # A fold that was stored in format 1 has none of the rest.
+    trends: dict[str, Trends] = field(default_factory=dict)  # per table, of the same features
+    cuts: list[float] = field(default_factory=list)  # `Outcome.cuts` of the training rows
+    clinical: list[list[float]] = field(default_factory=list)  # of the clinical baseline
+    clinical_columns: list[str] = field(default_factory=list)  # the features that it was given
+    withheld: list[bool] = field(default_factory=list)  # whether the model would give no answer
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class FeatureSummary:
     chosen: dict[str, int] = field(default_factory=dict)  # the number of folds that chose each
     sizes: list[int] = field(default_factory=list)  # the number that each fold chose
     jaccard: float | None = None  # the mean overlap of two folds' choices
+    directions: dict[str, str] = field(default_factory=dict)  # of the effects, in words
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,25 @@ class Subset:
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """Measures of answering the positive class above a chance that training patients chose."""
+
+    value: float  # the median, if each fold had its own
+    measures: Intervals
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Scores by hospital, batch or study."""
+
+    measures: Intervals  # the headline ones, of a linear model that is given only the site
+    predicts_outcome: bool  # whether that model is better than chance
+    held_out: bool  # whether the run's own folds keep each site whole
+    linear_held_out: Intervals | None  # of the linear baseline on folds by site, if it was fitted
+    each: dict[str, Subset]  # the model's headline measures, largest site first
+
+
+@dataclass(frozen=True)
 class Scores:
     """A model's measures beside its baselines', on the same samples."""
 
@@ -58,6 +85,7 @@ class Scores:
     baselines: dict[str, Intervals]
     advantage: dict[str, Intervals]  # the headline measures, less each baseline's
     verdict: str
+    threshold: Threshold | None  # for two classes
 
 
 @dataclass(frozen=True)
@@ -68,6 +96,9 @@ class Metrics(Scores):
     parts: dict[str, Subset]
     modality_value: dict[str, Subset]  # the headline measures, less those without the modality
     fits: int  # networks trained
+    cuts: list[float]  # for the saved model: the medians of the folds' `cuts`
+    sites: Sites | None
+    withheld: int  # held-out samples that would have had no answer; the scores include them
 
 
 @dataclass(frozen=True)

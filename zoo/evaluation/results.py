@@ -8,11 +8,14 @@ from itertools import combinations
 import numpy as np
 
 from oncozoo.datasets import Cohort
-from oncozoo.evaluation.importance import MOST_FEATURES
-from oncozoo.evaluation.records import FeatureSummary, FoldResult, Metrics, Scores, Subset
-from oncozoo.evaluation.resampling import advantage, intervals, measure, resampled, side
+from oncozoo.evaluation import verdicts
+from oncozoo.evaluation.importance import MOST_FEATURES, direction
+from oncozoo.evaluation.records import FeatureSummary, FoldResult, Metrics, Sites, Subset
+from oncozoo.evaluation.resampling import advantage, measure, resampled
+from oncozoo.evaluation.scores import beside_baselines
 from oncozoo.learning.rows import never_together
-from oncozoo.outcomes import Outcome, outcome_of
+from oncozoo.outcomes import Predictions, outcome_of
+from oncozoo.outcomes.scoring import CLINICAL, LINEAR
 
 Results = Sequence[FoldResult]
 
@@ -27,9 +30,22 @@ def predictions(folds: Results) -> np.ndarray:
     return in_cohort_order(folds, [fold.prediction for fold in folds])
 
 
-def linear_predictions(folds: Results) -> np.ndarray:
-    """The same of the linear baseline."""
-    return in_cohort_order(folds, [fold.linear for fold in folds])
+def held_out(cohort: Cohort, folds: Results) -> Predictions:
+    """The predictions of the model and of the baselines that every fold has."""
+    sizes = [len(fold.held_out) for fold in folds]
+    numbers = in_cohort_order(folds, [np.full(size, k) for k, size in enumerate(sizes)])
+    baselines = {LINEAR: in_cohort_order(folds, [fold.linear for fold in folds])}
+    if all(fold.clinical for fold in folds):
+        baselines[CLINICAL] = in_cohort_order(folds, [np.array(fold.clinical) for fold in folds])
+    has_cuts = all(fold.cuts for fold in folds)
+    return Predictions(
+        outcome_of(cohort).truth(cohort),
+        predictions(folds),
+        cohort.groups,
+        baselines,
+        numbers,
+        np.array([fold.cuts for fold in folds])[numbers] if has_cuts else (),
+    )
 
 
 def parts(folds: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -43,41 +59,22 @@ def parts(folds: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     return answers
 
 
-def beside_baselines(
-    outcome: Outcome,
-    truth: np.ndarray,
-    groups: np.ndarray,
-    prediction: np.ndarray,
-    linear: np.ndarray,
-) -> Scores:
-    """The scores of a model's predictions, beside the null and the linear baseline's."""
-    baselines = {outcome.null_name: outcome.null_prediction(truth), "linear": linear}
-    model, *others = resampled(outcome, truth, [prediction, *baselines.values()], groups)
-    by_name = dict(zip(baselines, others, strict=True))
-    leads = {name: advantage(outcome, model, values) for name, values in by_name.items()}
-    sides = [{name: side(gap) for name, gap in lead.items()} for lead in leads.values()]
-    measures = {name: intervals(values) for name, values in by_name.items()}
-    return Scores(intervals(model), measures, leads, outcome.verdict(*sides))
-
-
-def score(cohort: Cohort, folds: Results, fits: int) -> Metrics:
+def score(cohort: Cohort, folds: Results, fits: int, sites: Sites | None = None) -> Metrics:
     """All scores of a cohort's outer folds. `fits` is the number of networks that were trained."""
-    outcome = outcome_of(cohort)
-    truth, groups = outcome.truth(cohort), cohort.groups
-    prediction, linear = predictions(folds), linear_predictions(folds)
+    outcome, tested = outcome_of(cohort), held_out(cohort, folds)
     present = {m: data.present for m, data in cohort.modalities.items()}
-
-    def scores_of(index: np.ndarray | slice) -> Scores:
-        return beside_baselines(
-            outcome, truth[index], groups[index], prediction[index], linear[index]
-        )
-
-    whole, apart = scores_of(slice(None)), {}
+    whole, apart = beside_baselines(outcome, tested), {}
+    verdict = whole.verdict
     if never_together(present):
         # Joined, unrelated cohorts flatter any model: a sample's modality hints at its outcome.
-        apart = {m: scores_of(has) for m, has in present.items() if has.any()}
-        verdicts = (f"On {m}: {scores.verdict}" for m, scores in apart.items())
-        whole = replace(whole, verdict=" ".join(verdicts))
+        apart = {
+            m: beside_baselines(outcome, tested.take(has))
+            for m, has in present.items()
+            if has.any()
+        }
+        verdict = " ".join(f"On {m}: {scores.verdict}" for m, scores in apart.items())
+    if sites is not None:
+        verdict = " ".join([verdict, *verdicts.on_sites(outcome, sites, whole.baselines[LINEAR])])
 
     # A modality's value shows only in samples that have it and another.
     has_several = np.sum(list(present.values()), axis=0) > 1
@@ -85,14 +82,23 @@ def score(cohort: Cohort, folds: Results, fits: int) -> Metrics:
     for m in folds[0].without:
         if (has := present[m] & has_several).any():
             without = in_cohort_order(folds, [fold.without[m] for fold in folds])
-            pair = resampled(outcome, truth[has], [prediction[has], without[has]], groups[has])
-            value[m] = Subset(int(has.sum()), advantage(outcome, *pair))
+            model, others = resampled(outcome, replace(tested, baselines={m: without}).take(has))
+            value[m] = Subset(int(has.sum()), advantage(outcome, model, others[m]))
 
     of_parts = {
-        name: Subset(len(index), measure(outcome, truth[index], answers, groups[index]))
+        name: Subset(len(index), measure(outcome, replace(tested.take(index), model=answers)))
         for name, (index, answers) in parts(folds).items()
     }
-    return Metrics(**vars(whole), apart=apart, parts=of_parts, modality_value=value, fits=fits)
+    return Metrics(
+        **vars(replace(whole, verdict=verdict)),
+        apart=apart,
+        parts=of_parts,
+        modality_value=value,
+        fits=fits,
+        cuts=tested.median_cuts,
+        sites=sites,
+        withheld=int(sum(sum(fold.withheld) for fold in folds)),
+    )
 
 
 def features(folds: Results) -> dict[str, FeatureSummary]:
@@ -112,5 +118,11 @@ def features(folds: Results) -> dict[str, FeatureSummary]:
         for fold in folds:
             effects.update({k: v / len(folds) for k, v in fold.effects.get(m, {}).items()})
         largest: dict[str, float] = dict(effects.most_common(MOST_FEATURES))
-        summaries[m] = replace(summaries.get(m, FeatureSummary()), effects=largest)
+        trends = [fold.trends.get(m, {}) for fold in folds]
+        directions = {
+            name: direction([trend for of_fold in trends for trend in of_fold.get(name, ())])
+            for name in largest
+        }
+        summary = summaries.get(m, FeatureSummary())
+        summaries[m] = replace(summary, effects=largest, directions=directions)
     return summaries

@@ -5,8 +5,9 @@ An entry is a folder here. Its `__init__.py` holds `ABOUT` and loads without Ten
 """
 
 import importlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import keras_tuner
@@ -28,6 +29,13 @@ SOME = range(1, 1000)
 NONE = range(1)
 
 
+class Only(NamedTuple):
+    """A part of a method that holds only for some runs."""
+
+    runs: str  # any of "tables", "images" and the kinds of outcome, with spaces between
+    text: str
+
+
 @dataclass(frozen=True)
 class About:
     """What is known of an entry without loading TensorFlow."""
@@ -36,8 +44,19 @@ class About:
     inputs: str  # in words, such as "one or more tables"
     tables: range  # how many modalities of each kind it takes
     images: range
-    method: str  # for the report's methods paragraph
+    method: str | tuple[str | Only, ...]  # for the report's methods paragraph, whole or in parts
     paper: str = ""  # title and authors
+
+    def method_of(self, outcome: str, inputs: Iterable[str]) -> str:
+        """What was done in a run with this kind of outcome, on "tables", "images" or both."""
+        run = {outcome, *inputs}
+        parts = [self.method] if isinstance(self.method, str) else self.method
+        texts = [
+            part.text if isinstance(part, Only) else part
+            for part in parts
+            if not isinstance(part, Only) or run & set(part.runs.split())
+        ]
+        return " ".join(texts)
 
 
 def about(name: str) -> About:

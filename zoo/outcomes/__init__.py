@@ -2,8 +2,9 @@
 
 from oncozoo.datasets import Cohort, InputError
 from oncozoo.outcomes.classes import Classes
-from oncozoo.outcomes.outcome import Mistake, Outcome
+from oncozoo.outcomes.outcome import Outcome
 from oncozoo.outcomes.quantity import Quantity
+from oncozoo.outcomes.scoring import Mistake, Predictions
 from oncozoo.outcomes.single_score import SingleScore
 from oncozoo.outcomes.survival import Survival
 
@@ -12,6 +13,7 @@ __all__ = [
     "Classes",
     "Mistake",
     "Outcome",
+    "Predictions",
     "Quantity",
     "SingleScore",
     "Survival",

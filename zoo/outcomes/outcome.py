@@ -11,14 +11,15 @@ Five words name the arrays, each with one row per sample:
 An outcome loads without TensorFlow, so the methods that need it import it themselves.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from oncozoo.datasets import Cohort
+from oncozoo.outcomes.scoring import Scoring
 
 if TYPE_CHECKING:
     import keras
@@ -27,25 +28,11 @@ if TYPE_CHECKING:
     from oncozoo.oracles.batched import Loss
 
 
-def in_sentence(title: str) -> str:
-    """A measure's title as it is written inside a sentence. One such as "AUC" stays as it is."""
-    return title.lower() if title[1:].islower() and title[1].isalpha() else title
-
-
-class Mistake(NamedTuple):
-    """A wrong prediction, for the report to show beside its image."""
-
-    sample: int  # a position in the cohort
-    caption: str
-    detail: str
-    column: int  # of the prediction: the one that the image's map explains
-
-
 @dataclass(frozen=True)
-class Outcome(ABC):
+class Outcome(Scoring):
     """A kind of outcome. A subclass's fields are stored as JSON in the manifest and the schema.
 
-    Its part of the report is the template `<kind>/report.html` in this package.
+    `Scoring` has the methods that score its predictions.
     """
 
     kind: ClassVar[str]  # as `Cohort.outcome` names it
@@ -54,11 +41,6 @@ class Outcome(ABC):
     needs_calibration: ClassVar[bool] = False  # if so, `finish` is wrong without `calibrated`
     favours_clinical: ClassVar[bool] = False  # if so, shrink clinical columns less than genes
     text_columns: ClassVar[tuple[str, ...]]  # of `columns` and `truth_columns`
-    titles: ClassVar[Mapping[str, str]]  # of the measures, in the report's order
-    headline: ClassVar[tuple[str, ...]]  # the measures shown first; the last decides comparisons
-    loss_measure: ClassVar[str]  # the measure by which oracles are compared
-    null_name: ClassVar[str]  # the key, in metrics.json, of the baseline that sees no feature
-    null_title: ClassVar[str]
 
     # The cohort
 
@@ -211,41 +193,7 @@ class Outcome(ABC):
     def serving_outputs(self, prediction: "tf.Tensor") -> dict[str, "tf.Tensor"]:
         """The outputs of the SavedModel."""
 
-    @abstractmethod
-    def explained(self, prediction: "tf.Tensor") -> "tf.Tensor":
-        """The one number a row that features' effects are measured on."""
-
     @staticmethod
     def support(prediction: "tf.Tensor", column: int) -> "tf.Tensor":
         """From one row's prediction, the number that an image's map of this column explains."""
         return prediction[column]
-
-    # Scores and the report
-
-    @abstractmethod
-    def null_prediction(self, truth: np.ndarray) -> np.ndarray:
-        """For each of these samples, the prediction of the baseline that sees no feature."""
-
-    @abstractmethod
-    def measures(
-        self, truth: np.ndarray, prediction: np.ndarray, weights: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """Each measure, under each row of the (resample, sample) weights. NaN if undefined."""
-
-    @abstractmethod
-    def verdict(self, null_lead: Mapping[str, int], linear_lead: Mapping[str, int]) -> str:
-        """How a model compares with the baselines, in words.
-
-        Each lead has, per headline measure, 1 or -1 if the whole interval of the model's value
-        minus the baseline's is above or below zero, and otherwise 0.
-        """
-
-    @abstractmethod
-    def report_values(
-        self, truth: np.ndarray, prediction: np.ndarray, linear: np.ndarray
-    ) -> dict[str, Any]:
-        """What this outcome's template shows, from the model's and the baseline's predictions."""
-
-    def mistakes(self, truth: np.ndarray, prediction: np.ndarray) -> list[Mistake]:
-        """The wrong predictions, worst first."""
-        return []

@@ -17,7 +17,6 @@ from oncozoo.statistics.weighted import ratio
 
 if TYPE_CHECKING:
     import keras
-    import tensorflow as tf
 
 SLOPE_PENALTY = 4.0  # a prior deviation of 0.5 about a calibration slope of 1
 LEAST_SPREAD = 0.01  # of calibrated scores, so that a model that tells nothing still orders rows
@@ -151,9 +150,6 @@ class SingleScore(Outcome):
         outcome = self.calibrated(np.asarray(to_score(first(predict()))), targets)
         outputs = {name: outcome.finish(to_score(first(x))) for name, x in head.output.items()}
         return keras.Model(head.input, outputs)
-
-    def explained(self, prediction: "tf.Tensor") -> "tf.Tensor":
-        return prediction[:, 0]
 
 
 class RidgeSolver:

@@ -70,6 +70,13 @@ class Features:
         state = {name: array[index] for name, array in self.state.items()}
         return replace(self, names=self.names[index], state=state)
 
+    def sources(self, rows: Rows) -> list[str]:
+        """For each feature, the name of the table's column that it comes from."""
+        table = rows.take(slice(1)).table(self.modality)
+        words = [table.text_features[column] for column, _ in self.categories]
+        names = [*table.features, *words] or table.text_features
+        return [names[column] for column in self.state["columns"]]
+
     def transform(self, rows: Rows, fill: float | None = 0) -> np.ndarray:
         """The rows' clipped z-scores. A gap becomes `fill`, or stays NaN if that is None."""
         layer = Standardize.holding(self.state, fill=fill)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from oncozoo.datasets import Cohort
+from oncozoo.datasets import Cohort, Table
 from oncozoo.evaluation import resampling, results
 from oncozoo.evaluation.records import Metrics
 from oncozoo.evaluation.settings import Settings
@@ -23,13 +23,14 @@ def render(
     details: Details,
 ) -> str:
     """The page of a run whose entry `about` describes."""
-    outcome = outcome_of(cohort)
-    truth, prediction = outcome.truth(cohort), results.predictions(folds)
+    outcome, tested = outcome_of(cohort), results.held_out(cohort, folds)
     shown_elsewhere, size = cohort.describe(), details.settings.panel
+    inputs = ["tables" if isinstance(x, Table) else "images" for x in cohort.modalities.values()]
     return page(
         "run.html",
         outcome=outcome,
         about=about,
+        method=about.method_of(outcome.kind, inputs),
         cohort=details.cohort,
         settings=details.settings,
         versions=details.versions,
@@ -38,13 +39,15 @@ def render(
         scores=metrics_json(metrics),
         resamples=resampling.RESAMPLES,
         folds=tables.fold_scores(cohort, folds),
-        figures=outcome.report_values(truth, prediction, results.linear_predictions(folds)),
+        figures=outcome.report_values(tested),
+        clinical_columns=dict.fromkeys(name for fold in folds for name in fold.clinical_columns),
+        fold_unit="site" if cohort.hold_out_sites else "patient",
         searches=searches.describe(details),
         learned=details.final.notes,
         features=tables.features(details),
         panel_sizes=details.panel_sizes,
         panel_curve=size and panel.curve(outcome, details.panel_sizes, size, metrics.measures),
-        mistakes=mistakes.worst(cohort, model, outcome.mistakes(truth, prediction)),
+        mistakes=mistakes.worst(cohort, model, outcome.mistakes(tested.truth, tested.model)),
         command=details.command or details.call,
         from_python=not details.command,
     )

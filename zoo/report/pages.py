@@ -5,8 +5,8 @@ from typing import Any
 
 import jinja2
 
-from oncozoo.datasets.words import counted
-from oncozoo.outcomes.outcome import in_sentence
+from oncozoo.datasets.words import counted, listed
+from oncozoo.outcomes.scoring import in_sentence, rounded
 from oncozoo.report.figures import plot
 
 
@@ -22,10 +22,18 @@ def number(value: Any) -> str:
 
 
 def decimals(value: float | None, signed: bool = False) -> str:
-    """A measure, to three places."""
+    """A measure, for a page."""
     if value is None:
         return "undefined"
-    return f"{value:{'+' if signed else 'z'}.3f}".replace("-", "\N{MINUS SIGN}")
+    return rounded(value, signed).replace("-", "\N{MINUS SIGN}")
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def as_heading(title: str) -> str:
+    return title[0].upper() + title[1:]
 
 
 @cache
@@ -39,7 +47,8 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {f.__name__: f for f in (counted, decimals, in_sentence, number, plot)}
+    filters = (as_heading, counted, decimals, in_sentence, listed, number, percent, plot)
+    templates.filters |= {function.__name__: function for function in filters}
     return templates
 
 

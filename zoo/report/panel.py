@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from oncozoo.evaluation.records import Intervals
 from oncozoo.outcomes import Outcome
 from oncozoo.outcomes.pens import COLOURS, DARK_GREY
+from oncozoo.outcomes.scoring import Intervals
 from oncozoo.storage.details import PanelScore
 
 
@@ -15,7 +15,7 @@ def curve(
     outcome: Outcome, sizes: Sequence[PanelScore], panel: int, model: Intervals
 ) -> Callable[[Axes], None]:
     """Draws the linear model at each size, and the entry's `model` at the size of its `panel`."""
-    name = outcome.headline[-1]
+    name = outcome.deciding
     counts = [size.features for size in sizes]
     value, low, high = (
         [float("nan") if (x := size.measures[name][end]) is None else x for size in sizes]

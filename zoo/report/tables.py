@@ -14,12 +14,13 @@ FEATURES = 20  # shown per table, which fits a screen
 
 class FoldScore(NamedTuple):
     patients: int
-    score: float  # the outcome's first headline measure
+    score: float | None  # the outcome's first headline measure, if it is defined
 
 
 class FeatureRow(NamedTuple):
     name: str
     effect: float | None
+    direction: str
     folds: int  # that chose it
 
 
@@ -39,7 +40,8 @@ def fold_scores(cohort: Cohort, folds: Results) -> list[FoldScore]:
         truth = outcome.truth(cohort)[fold.held_out]
         measures = outcome.measures(truth, fold.prediction, np.ones((1, len(truth))))
         patients = len(set(cohort.groups[fold.held_out]))
-        scores.append(FoldScore(patients, float(measures[outcome.headline[0]][0])))
+        (score,) = measures[outcome.headline[0]]
+        scores.append(FoldScore(patients, float(score) if np.isfinite(score) else None))
     return scores
 
 
@@ -50,7 +52,15 @@ def features(details: Details) -> dict[str, FeatureTable]:
         effects, chosen = summary.effects, summary.chosen
         if names := list({**effects, **chosen})[:FEATURES]:
             tables[m] = FeatureTable(
-                [FeatureRow(name, effects.get(name), chosen.get(name, 0)) for name in names],
+                [
+                    FeatureRow(
+                        name,
+                        effects.get(name),
+                        summary.directions.get(name, ""),
+                        chosen.get(name, 0),
+                    )
+                    for name in names
+                ],
                 max(effects.values(), default=0),
                 summary.sizes,
                 summary.jaccard,

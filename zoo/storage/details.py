@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
 from oncozoo.datasets import Cohort, Table
-from oncozoo.evaluation.records import FeatureSummary, Intervals, Metrics
+from oncozoo.evaluation.records import FeatureSummary, Scores
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.records import JobRecord
 from oncozoo.outcomes import outcome_of
+from oncozoo.outcomes.scoring import Intervals
 from oncozoo.storage import format_1
 from oncozoo.storage.json_files import Json, as_record, read_json
 
@@ -90,7 +91,7 @@ def read_details(folder: Path) -> Details:
     return as_record(content, Details, path)
 
 
-def metrics_json(metrics: Metrics) -> Json:
+def metrics_json(metrics: Scores) -> Json:
     """The content of metrics.json, in which measures stand beside their record's other fields."""
 
     def flattened(fields: list[tuple[str, Any]]) -> Json:

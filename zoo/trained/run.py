@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from oncozoo.evaluation.records import Interval
 from oncozoo.outcomes import KINDS, Outcome
-from oncozoo.outcomes.outcome import in_sentence
+from oncozoo.outcomes.scoring import in_sentence, span
 from oncozoo.quiet import import_tensorflow
 from oncozoo.storage import spreadsheets
 from oncozoo.storage.details import METRICS, read_details
@@ -20,14 +19,7 @@ if TYPE_CHECKING:
     from oncozoo.trained.model import Model
 
 PREDICTIONS, REPORT = "predictions.csv", "report.html"
-COLUMN = 26  # characters: a measure with its interval, and a gap
-
-
-def span(score: Interval) -> str:
-    """A measure and its interval, in words."""
-    if score["value"] is None:
-        return "undefined"
-    return f"{score['value']:.3f} ({score['low']:.3f} to {score['high']:.3f})"
+GAP = 2  # spaces between the columns of the summary
 
 
 def embedded(report: Path) -> str:
@@ -83,15 +75,14 @@ class Run:
             prefix = f"{name}: " if apart else ""
             rows[name] = scores
             rows |= {f"  {part}": measures for part, measures in scores.get("parts", {}).items()}
-            rows[f"{prefix}linear baseline"] = scores["baselines"]["linear"]
-            rows[f"{prefix}{outcome.null_title}"] = scores["baselines"][outcome.null_name]
+            for key, title in outcome.baseline_titles().items():
+                if key in scores["baselines"]:
+                    rows[prefix + title] = scores["baselines"][key]
         cells = {name: [span(row[key]) for key in outcome.headline] for name, row in rows.items()}
         titles = [f"{in_sentence(outcome.titles[key])} (95% interval)" for key in outcome.headline]
-        width = max(map(len, rows)) + 2
-        lines = [
-            (name.ljust(width) + "".join(cell.ljust(COLUMN) for cell in row)).rstrip()
-            for name, row in {"": titles, **cells}.items()
-        ]
+        table = [["", *titles], *([name, *row] for name, row in cells.items())]
+        widths = [GAP + max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ["".join(map(str.ljust, row, widths)).rstrip() for row in table]
         return "\n".join([*lines, self.metrics["verdict"], f"Report: {self.folder / REPORT}"])
 
     def _repr_html_(self) -> str:

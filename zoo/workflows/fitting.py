@@ -11,8 +11,9 @@ import pandas as pd
 
 from oncozoo.datasets import Cohort, InputError, check_folds
 from oncozoo.entry import Entry
-from oncozoo.evaluation import results
+from oncozoo.evaluation import results, sites
 from oncozoo.evaluation.nested import Study, outer_folds
+from oncozoo.evaluation.records import Sites
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.outcomes import outcome_of
 from oncozoo.report import python_call, render
@@ -103,6 +104,8 @@ def fit(
                 baseline = train_baseline(recipe, final, work / BASELINE)
                 held_out = [task.held_out for task in tasks.values()]
                 panel_sizes = panels.score_sizes(study, held_out) if settings.panel else []
+                tested = results.held_out(recipe.cohort, scored)
+                by_site = sites.check(recipe.cohort, settings, tested, partial(linear_fold, study))
                 status("saving")
                 details = Details(
                     settings=settings,
@@ -119,10 +122,15 @@ def fit(
                 )
                 if baseline:
                     baseline.overwrite(folder / MODEL / BASELINE)
-                write_outputs(folder, recipe, model, scored, details)
+                write_outputs(folder, recipe, model, scored, details, by_site)
                 progress.finish(bar)
         folders.close_work(folder)
     return Run(folder)
+
+
+def linear_fold(study: Study, held_out: np.ndarray) -> np.ndarray:
+    """The linear baseline's predictions for the held-out samples, from its panel if it has one."""
+    return panels.cut_study(study, held_out).linear(held_out)
 
 
 def is_finished(folder: Path) -> bool:
@@ -136,7 +144,12 @@ def is_finished(folder: Path) -> bool:
 
 
 def write_outputs(
-    folder: Path, recipe: Recipe, model: Model, scored: results.Results, details: Details
+    folder: Path,
+    recipe: Recipe,
+    model: Model,
+    scored: results.Results,
+    details: Details,
+    by_site: Sites | None,
 ) -> None:
     """Fills the run folder. The export comes last, so a stop cannot lead to a second version."""
     cohort = recipe.cohort
@@ -145,7 +158,7 @@ def write_outputs(
     for name, table in prediction_tables(cohort, scored).items():
         write_atomic(folder / name, spreadsheets.to_csv(table).encode())
     fits = sum(record.fits for record in [*details.folds, details.final])
-    metrics = results.score(cohort, scored, fits)
+    metrics = results.score(cohort, scored, fits, by_site)
     write_json(folder / METRICS, metrics_json(metrics))
     write_json(folder / DETAILS, as_json(details))
     report = render(cohort, recipe.about, model, scored, metrics, details)
@@ -155,14 +168,13 @@ def write_outputs(
 
 def prediction_tables(cohort: Cohort, scored: results.Results) -> dict[str, pd.DataFrame]:
     """The held-out predictions of the model and of any parts, by file name."""
-    outcome = outcome_of(cohort)
-    numbers = [np.full(len(fold.held_out), k) for k, fold in enumerate(scored)]
+    outcome, tested = outcome_of(cohort), results.held_out(cohort, scored)
     columns = {
         "sample": cohort.samples,
         "group": cohort.groups,
-        "fold": results.in_cohort_order(scored, numbers),
-        **outcome.truth_columns(outcome.truth(cohort)),
-        **outcome.columns(results.predictions(scored)),
+        "fold": tested.folds,
+        **outcome.truth_columns(tested.truth),
+        **outcome.columns(tested.model),
     }
     tables = {PREDICTIONS: pd.DataFrame(columns)}
     parts = [

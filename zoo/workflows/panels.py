@@ -12,6 +12,7 @@ from oncozoo.evaluation.resampling import measure
 from oncozoo.learning.records import JobRecord
 from oncozoo.learning.rows import Rows
 from oncozoo.oracles.threads import one_thread
+from oncozoo.outcomes import Predictions
 from oncozoo.preprocessing.forward import forward_order
 from oncozoo.preprocessing.tabular import Features
 from oncozoo.storage.details import PanelScore
@@ -39,7 +40,7 @@ def choose(training: Rows, size: int) -> Panel:
     A text column is one feature, however many categories it has.
     """
     learned = [Features.learn(training, m) for m in training.tables]
-    features = [(table.modality, name) for table in learned for name in sources(table, training)]
+    features = [(table.modality, name) for table in learned for name in table.sources(training)]
     z = np.hstack([table.transform(training) for table in learned])
     outcome, targets = training.outcome, training.targets
     null = np.tile(outcome.null_scores(targets), (len(targets), 1))
@@ -51,14 +52,6 @@ def choose(training: Rows, size: int) -> Panel:
     ranked = list(dict.fromkeys(features[i] for i in [*order, *alone]))
     firsts = [next(feature for feature in ranked if feature[0] == m) for m in training.tables]
     return list(dict.fromkeys([*firsts, *ranked]))[:size]
-
-
-def sources(features: Features, rows: Rows) -> list[str]:
-    """For each standardised feature, the name of the table's column that it comes from."""
-    table = rows.take(slice(1)).table(features.modality)
-    words = [table.text_features[column] for column, _ in features.categories]
-    names = [*table.features, *words] or table.text_features
-    return [names[column] for column in features.state["columns"]]
 
 
 def by_table(panel: Panel) -> dict[str, list[str]]:
@@ -105,7 +98,9 @@ def score_sizes(study: Study, folds: Sequence[np.ndarray]) -> list[PanelScore]:
                 training = training.refolded(INNER_FOLDS, settings.seed)
                 of_folds.append(linear_baseline(training, cut.take(is_held_out)))
     scored = rows.take(np.concatenate(folds))
-    return [
-        PanelScore(size, measure(rows.outcome, scored.truth, np.vstack(of_folds), scored.groups))
+    numbers = np.repeat(np.arange(len(folds)), [len(held_out) for held_out in folds])
+    tested = {
+        size: Predictions(scored.truth, np.vstack(of_folds), scored.groups, folds=numbers)
         for size, of_folds in predictions.items()
-    ]
+    }
+    return [PanelScore(size, measure(rows.outcome, tested[size])) for size in tested]

@@ -12,7 +12,7 @@ ABOUT = About(
         "features. In every inner fold, mRMR on discretised values selected features from wide "
         "tables, and a one-dimensional convolutional network was trained on each table. An LSTM "
         "and a GRU were trained on those networks' stacked out-of-fold hidden features, and their "
-        "probabilities were averaged."
+        "estimates were averaged."
     ),
     paper=(
         "A Hybrid Deep Learning Framework with Decision-Level Fusion for Breast Cancer Survival "

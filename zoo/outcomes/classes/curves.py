@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from oncozoo.outcomes.classes.measures import auc
 from oncozoo.outcomes.pens import CHANCE, DARK_GREY, Pen, pen
+from oncozoo.outcomes.scoring import LINEAR, Predictions
 
 PER_BIN = 15  # samples, below which a calibration bin's observed share is mostly noise
 
@@ -40,16 +41,18 @@ def reliability(happened: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, n
     return np.bincount(place, chance) / counts, np.bincount(place, happened) / counts
 
 
-def draw(
-    classes: Sequence[str], truth: np.ndarray, probabilities: np.ndarray, linear: np.ndarray
-) -> dict[str, Any]:
-    """Of two classes, the model beside the linear baseline; of more, each against the rest."""
-    binary = len(classes) == 2
+def draw(classes: Sequence[str], predictions: Predictions) -> dict[str, Any] | None:
+    """Of two classes, the model beside the linear baseline; of more, each against the rest.
+
+    Samples that are all of one class have no curves.
+    """
+    truth, probabilities, binary = predictions.truth, predictions.model, len(classes) == 2
+    if len(np.unique(truth)) < 2:
+        return None
     if binary:
-        series = calibrated = [
-            Series("Model", truth == 1, probabilities[:, 1], pen(0)),
-            Series("Linear baseline", truth == 1, linear[:, 1], pen(1)),
-        ]
+        series = calibrated = [Series("Model", truth == 1, probabilities[:, 1], pen(0))]
+        if (linear := predictions.baselines.get(LINEAR)) is not None:
+            series.append(Series("Linear baseline", truth == 1, linear[:, 1], pen(1)))
     else:
         series = [
             Series(classes[c], truth == c, probabilities[:, c], pen(c)) for c in np.unique(truth)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oncozoo.statistics.weighted import outranking, ratio
+from oncozoo.outcomes.scoring import ERROR
+from oncozoo.statistics.weighted import outranking, ratio, sums_by_value
 
 TITLES = {
+    "auc": "AUC",
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
-    "auc": "AUC",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "precision": "Precision",
@@ -25,6 +26,8 @@ TITLES = {
     "mape": "MAPE",
     "smape": "SMAPE",
 }
+ERRORS = ("log_loss", "brier", "mae", "mse", "rmse", "mape", "smape")
+RANGES = {"mcc": (-1, 1), **dict.fromkeys(ERRORS, ERROR)}
 STAGE_OR_GRADE = re.compile(r"(stage|grade|g|t)?[ _]*(\d|i{1,3}|iv|v)[abc]?", re.IGNORECASE)
 SMALLEST_PROBABILITY = 1e-7  # Keras's floor, which keeps the log loss finite
 
@@ -32,6 +35,11 @@ SMALLEST_PROBABILITY = 1e-7  # Keras's floor, which keeps the log loss finite
 def is_ordered(classes: Sequence[str]) -> bool:
     """Whether the classes are stages or grades, so that an error has a size."""
     return len(classes) > 2 and all(STAGE_OR_GRADE.fullmatch(name) for name in classes)
+
+
+def reported_classes(count: int) -> list[int]:
+    """The classes that a measure is the mean over: of two, only the second."""
+    return [1] if count == 2 else list(range(count))
 
 
 def mean_over_classes(values: np.ndarray) -> np.ndarray:
@@ -57,7 +65,7 @@ def measures(
     actual, called = weights @ is_true, weights @ is_predicted  # (resample, class)
     true_positives = weights @ (is_true * is_predicted)
     true_negatives = total[:, None] - actual - called + true_positives
-    reported = [1] if classes == 2 else list(range(classes))
+    reported = reported_classes(classes)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return weights @ values / total
@@ -70,9 +78,9 @@ def measures(
     aucs = [auc(truth == c, probabilities[:, c], weights) for c in reported]
     of_true_class = (probabilities * is_true).sum(axis=1)
     values = {
+        "auc": mean_over_classes(np.stack(aucs, axis=1)),
         "accuracy": true_positives.sum(axis=1) / total,
         "balanced_accuracy": mean_over_classes(ratio(true_positives, actual)),
-        "auc": mean_over_classes(np.stack(aucs, axis=1)),
         "sensitivity": per_class(true_positives, actual),
         "specificity": per_class(true_negatives, total[:, None] - actual),
         # A class that occurs but is never predicted has precision 0.
@@ -94,6 +102,28 @@ def measures(
             "smape": mean(error / (true_stage + predicted_stage)),
         }
     return values
+
+
+def best_threshold(positive: np.ndarray, chance: np.ndarray) -> float:
+    """The chance above which to answer positive, for the largest sensitivity plus specificity.
+
+    If chances are calibrated, that is the share of positives. So of the thresholds that do equally
+    well, this is the nearest to that share.
+
+    Example:
+        >>> best_threshold(np.array([0, 0, 1, 1]) > 0, np.array([0.5, 0.75, 0.875, 1.0]))
+        0.8125
+    """
+    values, share = np.unique(chance), float(positive.mean())
+    if share in (0, 1) or len(values) < 2:
+        return 0.5
+    counts = sums_by_value(chance, np.stack([~positive, positive]).astype(int))
+    negatives_below, positives_below = counts.cumsum(axis=1)[:, :-1]
+    gain = negatives_below * positive.sum() - positives_below * (~positive).sum()
+    best = np.flatnonzero(gain == gain.max())
+    low, high = values[best], values[best + 1]
+    thresholds = np.where((low < share) & (share < high), share, (low + high) / 2)
+    return float(thresholds[np.abs(thresholds - share).argmin()])
 
 
 def confusion(truth: np.ndarray, probabilities: np.ndarray) -> list[list[int]]:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from oncozoo.datasets import Cohort, InputError
-from oncozoo.outcomes.classes import measures
-from oncozoo.outcomes.outcome import Mistake, Outcome
+from oncozoo.outcomes.classes.scoring import ClassScoring
+from oncozoo.outcomes.outcome import Outcome
 
 if TYPE_CHECKING:
     import keras
@@ -23,7 +23,7 @@ CONSTANT = 1e-6  # a column with a smaller sum of squares holds only rounding er
 
 
 @dataclass(frozen=True)
-class Classes(Outcome):
+class Classes(ClassScoring, Outcome):
     """Named classes. Of two, the second is the positive one.
 
     Example:
@@ -38,11 +38,6 @@ class Classes(Outcome):
     output: ClassVar = "probabilities"
     activation: ClassVar = "softmax"
     text_columns: ClassVar = ("label", "prediction")
-    titles: ClassVar = measures.TITLES
-    headline: ClassVar = ("accuracy", "auc")
-    loss_measure: ClassVar = "log_loss"
-    null_name: ClassVar = "majority"
-    null_title: ClassVar = "majority class"
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
@@ -168,12 +163,6 @@ class Classes(Outcome):
         label = tf.gather(self.classes, tf.argmax(prediction, axis=1))
         return {self.output: prediction, "label": label}
 
-    def explained(self, prediction: "tf.Tensor") -> "tf.Tensor":
-        """The probability of the predicted class."""
-        import tensorflow as tf
-
-        return tf.reduce_max(prediction, axis=1)
-
     @staticmethod
     def support(prediction: "tf.Tensor", column: int) -> "tf.Tensor":
         """The class's log odds, which keep a gradient where its probability is nearly 1."""
@@ -181,53 +170,6 @@ class Classes(Outcome):
 
         others = tf.reduce_sum(prediction * (1 - tf.one_hot(column, len(prediction))))
         return tf.math.log(prediction[column] + TINY) - tf.math.log(others + TINY)
-
-    def null_prediction(self, truth: np.ndarray) -> np.ndarray:
-        return np.tile(self._sizes(truth) / len(truth), (len(truth), 1))
-
-    def measures(
-        self, truth: np.ndarray, prediction: np.ndarray, weights: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        return measures.measures(truth, prediction, weights, measures.is_ordered(self.classes))
-
-    def verdict(self, null_lead: Mapping[str, int], linear_lead: Mapping[str, int]) -> str:
-        if null_lead["auc"] <= 0:
-            first = "The model is no better than chance on these patients."
-        elif null_lead["accuracy"] <= 0:
-            first = (
-                "The model ranks patients better than chance, but is no more accurate than always "
-                "answering the majority class."
-            )
-        else:
-            first = "The model beats the majority class."
-        words = {1: "better than", 0: "no better than", -1: "worse than"}[linear_lead["auc"]]
-        return f"{first} By AUC it is {words} a tuned linear model."
-
-    def report_values(
-        self, truth: np.ndarray, prediction: np.ndarray, linear: np.ndarray
-    ) -> dict[str, Any]:
-        from oncozoo.outcomes.classes import curves
-
-        return {
-            "curves": curves.draw(self.classes, truth, prediction, linear),
-            "confusion": measures.confusion(truth, prediction),
-        }
-
-    def mistakes(self, truth: np.ndarray, prediction: np.ndarray) -> list[Mistake]:
-        predicted, confidence = prediction.argmax(axis=1), prediction.max(axis=1)
-        return [
-            Mistake(
-                int(i),
-                f"{self.classes[truth[i]]}, read as {self.classes[predicted[i]]}",
-                f"probability {confidence[i]:.3f}",
-                int(predicted[i]),
-            )
-            for i in np.argsort(-confidence, kind="stable")
-            if predicted[i] != truth[i]
-        ]
-
-    def _sizes(self, truth: np.ndarray) -> np.ndarray:
-        return np.bincount(truth, minlength=self.units)
 
     def _names(self, indices: np.ndarray) -> np.ndarray:
         return np.array(self.classes, object)[indices]

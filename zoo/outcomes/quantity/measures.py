@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oncozoo.outcomes.scoring import ERROR
 from oncozoo.statistics.weighted import ratio
 
 TITLES = {
@@ -11,6 +12,8 @@ TITLES = {
     "rmse": "Root mean squared error",
     "coverage": "Share inside the 90% interval",
 }
+RANGES = {"r2": (-np.inf, 1), "pearson": (-1, 1), "mae": ERROR, "rmse": ERROR}
+LEVEL = 0.9  # the share of new samples that an interval should hold
 ROUNDING = 1e-12  # a variance below this share of the mean square is rounding error
 
 

@@ -5,16 +5,16 @@
 - A prediction is (value, low, high), in the truth's units.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from scipy import special
 
 from oncozoo.datasets import Cohort, InputError
 from oncozoo.datasets.splits import strata
-from oncozoo.outcomes.quantity import measures
+from oncozoo.outcomes.quantity.measures import LEVEL
+from oncozoo.outcomes.quantity.scoring import QuantityScoring
 from oncozoo.outcomes.single_score import Line, SingleScore
 from oncozoo.statistics.likelihoods import NormalLikelihood
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
     from oncozoo.oracles.batched import Loss
 
-LEVEL = 0.9  # the share of new samples that an interval should hold
 NARROWEST = 1e-3  # standard deviations on either side, so that no interval has zero width
 COLUMNS = ("prediction", "low", "high")
 
@@ -39,7 +38,7 @@ def margins(residuals: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Quantity(SingleScore):
+class Quantity(QuantityScoring, SingleScore):
     """A measured value, with the mean and deviation of the training rows.
 
     Example:
@@ -54,11 +53,6 @@ class Quantity(SingleScore):
     kind: ClassVar = "quantity"
     output: ClassVar = "value_and_interval"
     text_columns: ClassVar = ()
-    titles: ClassVar = measures.TITLES
-    headline: ClassVar = ("pearson", "r2")
-    loss_measure: ClassVar = "rmse"
-    null_name: ClassVar = "mean"
-    null_title: ClassVar = "mean"
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
@@ -133,24 +127,6 @@ class Quantity(SingleScore):
         null = self.fitted(truth)
         row = null.mean + null.deviation * margins(null.targets(truth))
         return np.tile(row, (len(truth), 1))
-
-    def measures(
-        self, truth: np.ndarray, prediction: np.ndarray, weights: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        return measures.measures(truth, prediction, weights)
-
-    def verdict(self, null_lead: Mapping[str, int], linear_lead: Mapping[str, int]) -> str:
-        if null_lead["r2"] <= 0:
-            first = "The model is no better than chance on these patients."
-        else:
-            first = "The model beats always answering the mean."
-        words = {1: "better than", 0: "no better than", -1: "worse than"}[linear_lead["r2"]]
-        return f"{first} By {self.titles['r2']} it is {words} a tuned linear model."
-
-    def report_values(
-        self, truth: np.ndarray, prediction: np.ndarray, linear: np.ndarray
-    ) -> dict[str, Any]:
-        return {}
 
     def _line(self, slope: float, offsets: np.ndarray) -> Line:
         """A line in standard deviations, as one in the truth's units."""

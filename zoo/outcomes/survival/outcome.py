@@ -8,9 +8,8 @@
   each of `times`.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from scipy import special
 
 from oncozoo.datasets import Cohort, InputError
 from oncozoo.outcomes.single_score import Line, SingleScore
-from oncozoo.outcomes.survival import measures
+from oncozoo.outcomes.survival.scoring import SurvivalScoring
 from oncozoo.outcomes.survival.times import (
     EXTRA_EVENTS,
     between,
@@ -27,7 +26,6 @@ from oncozoo.outcomes.survival.times import (
     default_horizons,
     round_times,
 )
-from oncozoo.statistics import kaplan_meier
 from oncozoo.statistics.likelihoods import PartialLikelihood
 
 if TYPE_CHECKING:
@@ -45,7 +43,7 @@ def span(years: float) -> str:
 
 
 @dataclass(frozen=True)
-class Survival(SingleScore):
+class Survival(SurvivalScoring, SingleScore):
     """The time to an event.
 
     Example:
@@ -62,11 +60,6 @@ class Survival(SingleScore):
     kind: ClassVar = "survival"
     output: ClassVar = "risk_and_chances"
     text_columns: ClassVar = ("label", "prediction")
-    titles: ClassVar = measures.TITLES
-    headline: ClassVar = ("uno_c", "c_index")
-    loss_measure: ClassVar = "integrated_brier"
-    null_name: ClassVar = "kaplan_meier"
-    null_title: ClassVar = "Kaplan-Meier"
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
@@ -209,28 +202,6 @@ class Survival(SingleScore):
         probabilities = tf.concat([1 - chances, chances], axis=1)
         label = tf.gather(self._classes.tolist(), tf.argmax(probabilities, axis=1))
         return {**outputs, "probabilities": probabilities, "label": label}
-
-    def null_prediction(self, truth: np.ndarray) -> np.ndarray:
-        chances = 1 - kaplan_meier(truth[:, 0], truth[:, 1]).at(self.times)
-        return np.tile(np.append(0, chances), (len(truth), 1))
-
-    def measures(
-        self, truth: np.ndarray, prediction: np.ndarray, weights: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        return measures.measures(truth, prediction, self._times, self.horizon, weights)
-
-    def verdict(self, null_lead: Mapping[str, int], linear_lead: Mapping[str, int]) -> str:
-        if null_lead["c_index"] <= 0:
-            first = "The model is no better than chance on these patients."
-        else:
-            first = "The model ranks patients better than chance."
-        words = {1: "better than", 0: "no better than", -1: "worse than"}[linear_lead["c_index"]]
-        return f"{first} By Harrell's C it is {words} a tuned Cox model."
-
-    def report_values(
-        self, truth: np.ndarray, prediction: np.ndarray, linear: np.ndarray
-    ) -> dict[str, Any]:
-        return {}
 
     @property
     def _times(self) -> np.ndarray:
