@@ -79,7 +79,7 @@ def test_a_run_asks_only_for_its_panel_and_scores_other_sizes(kind, tmp_path):
     only = pd.DataFrame(table.values, cohort.samples, table.features)[names]
     pd.testing.assert_frame_equal(run.model.predict(only), run.model.predict(cohort))
 
-    name = run.model.outcome.headline[-1]
+    name = run.model.outcome.deciding
     sizes = {s["features"]: s["measures"][name]["value"] for s in run.details["panel_sizes"]}
     assert list(sizes) == [1, 2, 5, 10, 20, 40] and sizes[2] > sizes[1] + 0.02
     assert sizes[2] == pytest.approx(run.metrics["baselines"]["linear"][name]["value"], abs=0.005)
