@@ -25,7 +25,7 @@ def make_head(inputs: Inputs, outputs: dict[str, keras.KerasTensor]) -> keras.Mo
 
     Args:
         inputs: From `rows.inputs()`. The head takes those that its outputs depend on.
-        outputs: From `rows.outcome.outputs`.
+        outputs: From `oncozoo.learning.branches.calibrated_outputs`, or `rows.outcome.outputs`.
 
     Returns:
         A functional model between two dicts.
@@ -91,7 +91,7 @@ class Entry:
             job: Seeds, searches and stages that resume.
 
         Returns:
-            `make_head(inputs, rows.outcome.outputs(estimate, parts))`, where `inputs` is
+            `make_head(inputs, calibrated_outputs(inputs, rows, whole, parts))`, where `inputs` is
             `rows.inputs()`. A part is scored beside the whole, and is NaN for a row that lacks
             its modality.
         """
