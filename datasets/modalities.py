@@ -98,4 +98,7 @@ class Images:
 
     def digest(self) -> str:
         digests = [[picture.digest() for picture in pictures] for pictures in self.pictures]
+        outlined = [getattr(picture, "lesions", None) for bag in self.pictures for picture in bag]
+        if any(outlined):
+            digests.append([repr(lesions and lesions.identity()) for lesions in outlined])
         return hashlib.sha256(json.dumps(digests).encode()).hexdigest()

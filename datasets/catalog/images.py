@@ -5,6 +5,7 @@ Their archives' hashes are not known, so none is downloaded: the user is told wh
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import copies, mias
 from oncozoo.datasets.images.folder import ImageFolder, read_images
 from oncozoo.datasets.images.patients import breakhis_class, merge_groups
+from oncozoo.datasets.images.pictures import Measured
 from oncozoo.datasets.modalities import Images, Picture
 
 Row = tuple[str, str, str, Picture]  # sample, patient, class, picture
+_GLAS_MPP = 0.62  # microns per pixel, as its owners state
 _TUMOURS = ("benign", "malignant")
 _FINDINGS = ("normal", *_TUMOURS)
 
@@ -48,7 +51,7 @@ def _find(root: Path, name: str) -> Path:
     raise InputError(f"{root} holds no {name}. Unpack the owners' whole archive there.")
 
 
-def _by_id(folder: ImageFolder, ids: Sequence[str], listing: Path) -> dict[str, Picture]:
+def _by_id(folder: ImageFolder, ids: Sequence[str], listing: Path) -> dict[str, Any]:
     pictures = dict(zip(folder.ids, folder.pictures, strict=True))
     if missing := [name for name in ids if name not in pictures]:
         raise InputError(
@@ -63,7 +66,10 @@ def _glas(paths: Paths) -> Cohort:
     grades = pd.read_csv(listing, dtype=str, skipinitialspace=True).to_numpy()[:, :3]
     folder = read_images(listing.parent)
     pictures = _by_id(folder, list(grades[:, 0]), listing)
-    rows = [(name, f"glas-{patient}", grade, pictures[name]) for name, patient, grade in grades]
+    rows = [
+        (name, f"glas-{patient}", grade, Measured(pictures[name], _GLAS_MPP))
+        for name, patient, grade in grades
+    ]
     return _cohort("histology", rows, _TUMOURS, *folder.notes)
 
 

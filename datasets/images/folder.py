@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,11 +21,11 @@ from oncozoo.datasets.images.levels import Level, assign_roles, find_levels
 from oncozoo.datasets.images.patients import breakhis_class, merge_groups, patient_in
 from oncozoo.datasets.images.pictures import DicomFile, Still
 from oncozoo.datasets.images.slides import Slide
+from oncozoo.datasets.images.tiling import on_every_core
 from oncozoo.datasets.modalities import Picture
 from oncozoo.datasets.words import counted, listed
 
 _NAMED_ERRORS = 5  # enough to show a pattern, and few enough to read
-_MOST_THREADS = 8  # each holds a decoded image, which may take hundreds of megabytes
 
 
 @dataclass(frozen=True)
@@ -152,9 +151,7 @@ def _check(pictures: Sequence[Picture]) -> None:
             return str(error)
         return ""
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(min(_MOST_THREADS, cores or 1)) as pool:
-        faults = list(filter(None, pool.map(fault, pictures)))
+    faults = list(filter(None, on_every_core(fault, pictures)))
     if faults:
         more = len(faults) - _NAMED_ERRORS
         rest = [f"{counted(more, 'more image')} cannot be read."] if more > 0 else []
@@ -202,10 +199,5 @@ def _ids(paths: list[Path]) -> tuple[str, ...]:
 
 def _slide_notes(pictures: Sequence[Picture]) -> Iterator[str]:
     whole = [picture for picture in pictures if isinstance(picture, Slide)]
-    if whole:
-        yield (
-            f"{counted(len(whole), 'slide')}, cut into tissue tiles of {whole[0].tile} pixels "
-            f"at {whole[0].mpp:g} microns per pixel."
-        )
     if unstated := [slide.name for slide in whole if slide.scanned_mpp is None]:
-        yield f"{len(unstated)} slides state no resolution ({unstated[0]}): their own is kept."
+        yield f"{len(unstated)} slides state no resolution ({unstated[0]}); --mpp supplies it."

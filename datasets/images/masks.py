@@ -26,7 +26,7 @@ def named_masks(paths: Sequence[Path]) -> set[Path]:
     return {path for path in in_folders if path.stem in stems} | {
         path
         for path in paths
-        if any(stem in stems and _MASK_WORDS & words_in(added) for stem, added in _cuts(path.stem))
+        if any(stem in stems and _MASK_WORDS & words_in(added) for stem, added in cuts(path.stem))
     }
 
 
@@ -46,7 +46,7 @@ def drawn_masks(summaries: Mapping[Path, Summary]) -> set[Path]:
     for path, summary in summaries.items():
         if summary.mask_like and _MASK_WORDS & words_in(str(path)):
             masks.add(path)
-        namesakes = [(stem, added) for stem, added in _cuts(path.stem) if stem in stems]
+        namesakes = [(stem, added) for stem, added in cuts(path.stem) if stem in stems]
         for stem, added in namesakes or [(path.stem, "")]:
             is_mask = summary.mask_like and (stem, summary.size) in photographs
             by_pattern[path.parent, path.suffix, re.sub(r"\d+", "0", added)].append((path, is_mask))
@@ -56,7 +56,7 @@ def drawn_masks(summaries: Mapping[Path, Summary]) -> set[Path]:
     return masks
 
 
-def _cuts(stem: str) -> Iterator[tuple[str, str]]:
+def cuts(stem: str) -> Iterator[tuple[str, str]]:
     """Each way to read a name as a shorter one, and text added before or after it."""
     for separator in _SEPARATOR.finditer(stem):
         before, after = stem[: separator.start()], stem[separator.end() :]

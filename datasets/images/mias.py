@@ -19,7 +19,7 @@ _FILM = 1024  # every film's side
 _CELL = 16  # the breast's outline is found in cells of this side, which hides scratches
 _BRIGHT = 100  # tissue is brighter than this, and the film around it is darker
 _LINE = re.compile(
-    r"^(mdb\d{3}) +[FGD] +(?:NORM|[A-Z]{4} +([BM])(?: +(\d+) +(\d+))?)", re.MULTILINE
+    r"^(mdb\d{3}) +[FGD] +(?:NORM|[A-Z]{4} +([BM])(?: +(\d+) +(\d+)(?: +(\d+))?)?)", re.MULTILINE
 )
 _LABELS = {"": "normal", "B": "benign", "M": "malignant"}
 
@@ -30,6 +30,7 @@ class Finding:
     number: int  # among the film's findings, from 1
     label: str
     centre: tuple[int, int] | None  # from the top left; the file counts y from the bottom
+    radius: int = 0
 
     @property
     def name(self) -> str:
@@ -42,13 +43,23 @@ class Finding:
 
 def read_findings(listing: Path) -> list[Finding]:
     findings, seen = [], Counter[str]()
-    for film, severity, x, y in _LINE.findall(listing.read_text("latin-1")):
+    for film, severity, x, y, radius in _LINE.findall(listing.read_text("latin-1")):
         seen[film] += 1
         centre = (int(x), _FILM - int(y)) if x else None
-        findings.append(Finding(film, seen[film], _LABELS[severity], centre))
+        findings.append(Finding(film, seen[film], _LABELS[severity], centre, int(radius or 0)))
     if not findings:
         raise InputError(f"{listing} lists no film. Unpack the owners' archive again.")
     return findings
+
+
+def read_circles(listing: Path) -> dict[str, tuple[tuple[int, int, int], ...]]:
+    """Each film's lesions as (x, y, radius). A film with a lesion of no place is left out."""
+    findings = read_findings(listing)
+    unplaced = {f.film for f in findings if f.label != "normal" and not f.centre}
+    return {
+        film: tuple((*f.centre, f.radius) for f in findings if f.film == film and f.centre)
+        for film in {f.film for f in findings} - unplaced
+    }
 
 
 def patch(finding: Finding, film: Picture, findings: Sequence[Finding]) -> Patch:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PIL import Image
 
@@ -45,6 +45,11 @@ def remembered(method: Callable[[Any], T]) -> Callable[[Any], T]:
 
 class Still(ABC):
     """A picture of one tile. Its digest covers the pixels, whatever format holds them."""
+
+    if TYPE_CHECKING:  # a field of some subclasses, and a property of others
+
+        @property
+        def name(self) -> str: ...
 
     @abstractmethod
     def image(self) -> Image.Image:
@@ -136,3 +141,27 @@ class Patch(Still):
         left = max(0, min(self.x - self.size // 2, image.width - self.size))
         top = max(0, min(self.y - self.size // 2, image.height - self.size))
         return image.crop((left, top, left + self.size, top + self.size))
+
+
+@dataclass(frozen=True)
+class Measured(Still):
+    """An image of known resolution, which is brought to `mpp` microns per pixel."""
+
+    source: Still
+    mpp: float
+    scale: float = 1  # the source's pixels for each of the result's
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    def image(self) -> Image.Image:
+        image = self.source.image()
+        width, height = (max(1, round(side / self.scale)) for side in image.size)
+        return image.resize((width, height), Image.Resampling.BILINEAR)
+
+    def tiles(self) -> Iterator[bytes]:
+        return self.source.tiles() if self.scale == 1 else super().tiles()
+
+    def summary(self) -> Summary:
+        return self.source.summary() if self.scale == 1 else super().summary()

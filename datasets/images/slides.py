@@ -1,32 +1,32 @@
-"""Whole slides, cut into tissue tiles one at a time."""
+"""Whole slides: which files they are, and reading them a region at a time."""
 
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from oncozoo.datasets.images.dicom import is_dicom
 from oncozoo.datasets.images.pictures import reading, remembered
-from oncozoo.datasets.images.pixels import on_white, to_bytes
-from oncozoo.datasets.modalities import Tile
+from oncozoo.datasets.images.pixels import on_white
+from oncozoo.datasets.images.tiling import Canvas, Section, resized
+from oncozoo.datasets.images.tissue import MIN_TISSUE
 
 # These are slides even where OpenSlide is missing or fails, so that the error names the cause.
 SUFFIXES = {".svs", ".ndpi", ".scn", ".mrxs", ".vms", ".vmu", ".bif", ".svslide"}
 MPP = 0.5  # a 20x objective, at which most pathology models work
 TILE = 448  # twice the encoder's side
-MIN_TISSUE = 0.25  # keeps the edge of a section, and drops specks on the glass
 _LARGEST_PLAIN_TIFF = 4096 * 4096  # pixels; a camera's frame is smaller
 _SUB_IMAGES_TAG = 330  # OME-TIFF keeps its pyramid here, where OpenSlide does not look
-_CACHE_BYTES = 4 * 2**20  # tiles are read once, in order, so a larger cache gains nothing
-_LEAST_CHROMA = 15  # grey levels between channels; glass and compression noise stay below it
-_PLAUSIBLE_MPP = 0.05, 20  # from a 100x objective to an overview
+_CACHE_BYTES = 32 * 2**20  # the file's own tiles, which ours cut across: a row of a small slide
+_OVERVIEW_BLOCK = 1024  # pixels a side, read at a time
+PLAUSIBLE_MPP = 0.05, 20  # from a 100x objective to an overview
 
 
 def is_slide(path: Path) -> bool:
@@ -78,24 +78,31 @@ def companions(slide_files: Sequence[Path], files: Sequence[Path]) -> set[Path]:
     return {file for file in files if file in parts or file.parent in data_folders}
 
 
-def tissue_share(image: Image.Image) -> float:
-    """The share of stained pixels. Glass, and the black outside a scan, have no colour."""
-    red, green, blue = (np.asarray(band) for band in image.split())
-    chroma = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
-    return float((chroma > _LEAST_CHROMA).mean())
-
-
 @dataclass(frozen=True)
-class Slide:
-    """Tiles of `tile` pixels at `mpp` microns per pixel that are at least a quarter tissue."""
+class Slide(Section):
+    """Tissue tiles of `tile` pixels at `mpp` microns per pixel."""
 
     path: Path
     mpp: float = MPP
     tile: int = TILE
+    supplied_mpp: float | None = None  # the user's word, for a file that states no resolution
 
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def side(self) -> int:
+        return self.tile
+
+    @property
+    def span(self) -> int:
+        return max(1, round(self.tile * self.mpp / (self.known_mpp or self.mpp)))
+
+    @property
+    def known_mpp(self) -> float | None:
+        """Microns per pixel as the file or else the user states them."""
+        return self.scanned_mpp or self.supplied_mpp
 
     @cached_property
     def scanned_mpp(self) -> float | None:
@@ -108,35 +115,24 @@ class Slide:
         with reading(self.path), _open(self.path) as slide:
             return slide.properties.get("dicom.PatientID", "").strip()
 
-    def tiles(self) -> Iterator[bytes]:
-        return (tile.image for tile in self.located_tiles())
-
-    def located_tiles(self) -> Iterator[Tile]:
-        scale = self.mpp / (self.scanned_mpp or self.mpp)
-        span = round(self.tile * scale)
-        has_tissue = False
+    @contextmanager
+    def opened(self) -> Iterator[Canvas]:
         with reading(self.path), _open(self.path) as slide:
             # Levels are seldom exact powers of two: one that is 2% too coarse will do.
-            level = slide.get_best_level_for_downsample(scale * 1.02)
+            level = slide.get_best_level_for_downsample(self.span / self.tile * 1.02)
             # A look at about 12 by 12 pixels rules out bare glass before the tile is decoded.
-            overview = slide.get_best_level_for_downsample(span / 12)
-            width, height = slide.dimensions
-            rows, columns = (range(0, side - span + 1, span) for side in (height, width))
-            for y, x in product(rows, columns):
-                if overview > level and tissue_share(_region(slide, x, y, span, overview)) == 0:
-                    continue
-                image = _region(slide, x, y, span, level)
-                if tissue_share(image) >= MIN_TISSUE:
-                    has_tissue = True
-                    resized = image.resize((self.tile,) * 2, Image.Resampling.BILINEAR)
-                    yield Tile(to_bytes(resized), x, y)
-            if not has_tissue:
-                raise ValueError(f"no tile of {self.tile * self.mpp:g} microns holds tissue")
+            coarse = slide.get_best_level_for_downsample(self.span / 12)
+            yield Canvas(
+                slide.dimensions,
+                lambda x, y, span, side: resized(_region(slide, x, y, span, level), side),
+                partial(_overview, slide),
+                lambda x, y, span: _region(slide, x, y, span, coarse) if coarse > level else None,
+            )
 
     @remembered
     def digest(self) -> str:
-        next(self.tiles())
         with reading(self.path), _open(self.path) as slide, self.path.open("rb") as file:
+            _region(slide, 0, 0, 1, 0)  # damage further in is named when it is read
             digest = hashlib.file_digest(file, "sha256")
             # Some formats keep their pixels in other files, which the quick hash covers.
             parts = slide.properties.get("openslide.quickhash-1"), self.mpp, self.tile, MIN_TISSUE
@@ -158,7 +154,7 @@ def _open(path: Path) -> Any:
 def _stated_mpp(slide: Any) -> float | None:
     """A screen's 72 dpi is no statement. A 10x objective gives about one micron per pixel."""
     mpp = float(slide.properties.get("openslide.mpp-x", 0))
-    if _PLAUSIBLE_MPP[0] < mpp < _PLAUSIBLE_MPP[1]:
+    if PLAUSIBLE_MPP[0] < mpp < PLAUSIBLE_MPP[1]:
         return mpp
     power = float(slide.properties.get("openslide.objective-power", 0))
     return 10 / power if power else None
@@ -167,3 +163,18 @@ def _stated_mpp(slide: Any) -> float | None:
 def _region(slide: Any, x: int, y: int, span: int, level: int) -> Image.Image:
     side = max(1, round(span / slide.level_downsamples[level]))
     return on_white(slide.read_region((x, y), level, (side, side)))
+
+
+def _overview(slide: Any, side: int) -> Image.Image:
+    """OpenSlide's own thumbnail reads a level whole, which without a pyramid is too much."""
+    scale = min(1, side / max(slide.dimensions))
+    level = slide.get_best_level_for_downsample(1 / scale)
+    width, height = slide.dimensions
+    span = round(_OVERVIEW_BLOCK * slide.level_downsamples[level])
+    overview = Image.new("RGB", (max(1, round(width * scale)), max(1, round(height * scale))))
+    for y, x in product(range(0, height, span), range(0, width, span)):
+        left, top, right, bottom = (round(edge * scale) for edge in (x, y, x + span, y + span))
+        size = max(1, right - left), max(1, bottom - top)
+        block = _region(slide, x, y, span, level).resize(size, Image.Resampling.BOX)
+        overview.paste(block, (left, top))
+    return overview

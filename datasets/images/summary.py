@@ -11,6 +11,8 @@ _MASK_SHADES = 8  # a mask has one shade for each kind of region
 _MASK_FLATNESS = 0.95  # the share of pixels that equal their neighbour, in a mask of many regions
 _SAMPLED_ROWS = 64  # enough to estimate that share
 _MID_GREY = 128
+_GREY_CHROMA = 4  # grey levels between channels, which compression can add to a grey image
+_COLOURED_MARKS = 0.02  # of the pixels: a grey scan may bear coloured text or calipers
 
 
 class Summary(NamedTuple):
@@ -21,6 +23,7 @@ class Summary(NamedTuple):
     thumbnail: np.ndarray  # grey uint8, THUMBNAIL_SIDE square
     blank: bool  # every pixel has the same colour
     mask_like: bool  # it consists of flat regions, of which one is dark
+    grey: bool  # it has no colour, as a film or a scan
 
 
 def summarise(image: Image.Image) -> Summary:
@@ -31,7 +34,11 @@ def summarise(image: Image.Image) -> Summary:
     grey = image if image.mode == "L" else image.convert("L")
     thumbnail = grey.resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR, reducing_gap=3)
     blank = rgb.startswith(memoryview(rgb)[3:])  # each pixel equals the one before it
-    return Summary(digest.hexdigest(), image.size, np.asarray(thumbnail), blank, _mask_like(grey))
+    size = min(image.width, _SAMPLED_ROWS), min(image.height, _SAMPLED_ROWS)
+    sampled = np.asarray(image.resize(size, Image.Resampling.NEAREST).convert("RGB"))
+    is_grey = bool(np.mean(np.ptp(sampled, axis=2) > _GREY_CHROMA) < _COLOURED_MARKS)
+    facts = np.asarray(thumbnail), blank, _mask_like(grey), is_grey
+    return Summary(digest.hexdigest(), image.size, *facts)
 
 
 def _mask_like(grey: Image.Image) -> bool:

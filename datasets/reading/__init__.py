@@ -1,11 +1,13 @@
 """Read a cohort from catalog names, files, folders or data in memory."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from oncozoo.datasets.assembly.labelled import read_sources
 from oncozoo.datasets.assembly.options import Options
+from oncozoo.datasets.assembly.pictures import with_pictures_cut
 from oncozoo.datasets.assembly.sources import list_sources
 from oncozoo.datasets.assembly.unlabelled import Expected, read_unlabelled
 from oncozoo.datasets.cohort import Cohort
@@ -32,6 +34,8 @@ def read(
     site: str | None = None,
     platform: Platforms = None,
     one_class: bool = False,
+    mpp: float | None = None,
+    annotations: str | os.PathLike[str] | None = None,
 ) -> Cohort:
     """A cohort from catalog names, files, folders, DataFrames or AnnData, joined by ID.
 
@@ -55,6 +59,9 @@ def read(
             studies are pooled, "study" makes each of them a site.
         platform: GEO's file for an array, or several such, through which probes become genes.
         one_class: Whether to allow a single class or no event, as a cohort for `validate` may have.
+        mpp: The microns per pixel at which slides are cut, and of any picture that states none.
+        annotations: Outlines of lesions, for training only: a folder of masks or of QuPath's
+            GeoJSON files, each named as its image is, or MIAS's Info.txt.
 
     Returns:
         The labelled samples. Its `summary()` says how they were read, and what the audit found.
@@ -72,15 +79,21 @@ def read(
         table: 1 feature.
     """
     keywords = {name: value for name, value in locals().items() if name != "data"}
+    del keywords["mpp"], keywords["annotations"]
+    return with_pictures_cut(_read(data, keywords), mpp, annotations)
+
+
+def _read(data: Any, keywords: dict[str, Any]) -> Cohort:
     options, sources = Options(**keywords), with_catalog_cohorts(list_sources(data))
     (modality, first), *others = sources
-    changes = [label, group, site, platform, outcome, options.drop, options.classes, fold_stages]
-    is_unchanged = labels is None and not (modality or others or any(changes))
+    changes = [options.label, options.group, options.site, options.platform, options.outcome]
+    changes += [options.drop, options.classes, options.fold_stages]
+    is_unchanged = options.labels is None and not (modality or others or any(changes))
     if isinstance(first, Cohort) and is_unchanged:
-        if years is None:
+        if options.years is None:
             return first
         if first.time is not None:
-            return replace(first, years=years)
+            return replace(first, years=options.years)
     return read_sources(sources, **keywords)
 
 

@@ -12,6 +12,8 @@ from oncozoo.layers.image_size import FitArea, Square
 _PNG = b"\x89PNG"
 _JPEG = b"\xff\xd8"
 _MISSING_SIDE = 32
+_BATCH_PIXELS = 448 * 448  # small images share calls up to this; beyond it they leave the cache
+_AT_ONCE = 4  # batches in work, which keeps the cores busy between one's small operations
 
 
 @tf.function(input_signature=[tf.TensorSpec((), tf.string)], autograph=False)
@@ -66,7 +68,7 @@ def _on_white(rgba: tf.Tensor) -> tf.Tensor:
 
 @keras.saving.register_keras_serializable("oncozoo")
 class EachImage(keras.layers.Layer):
-    """Decodes each image of a batch and passes it alone through `steps`.
+    """Decodes the images of a batch and passes them through `steps`, a few of one size at a time.
 
     Images may differ in size, as long as the steps end in one shape. Memory does not grow with
     the batch, and no result depends on the other images in it.
@@ -77,23 +79,42 @@ class EachImage(keras.layers.Layer):
     ) -> None:
         super().__init__(**kwargs | {"trainable": False, "autocast": False})
         self.steps, self.output_dtype = list(steps), output_dtype
-        self._one = tuple(self._through(keras.KerasTensor((1, None, None, 3))).shape[1:])
+        self._one = tuple(_through(self.steps, keras.KerasTensor((1, None, None, 3))).shape[1:])
         self.built = True
 
     def call(self, data: tf.Tensor) -> tf.Tensor:
-        @tf.autograph.experimental.do_not_convert
-        def one(encoded: tf.Tensor) -> tf.Tensor:
-            pixels = decode(encoded)[None]
-            # A full-size float copy would take as long as the decoding.
-            resized = self.steps and isinstance(self.steps[0], Square | FitArea)
-            values = self._through(pixels if resized else tf.cast(pixels, tf.float32))[0]
+        count, padded = tf.size(data), tf.concat([data, [b""]], 0)
+        most = _BATCH_PIXELS if all(map(_treats_images_apart, self.steps)) else 0
+
+        def pixels(i: tf.Tensor) -> tf.Tensor:
+            """The first step makes images of many sizes alike, and saves a full-size float copy."""
+            decoded = decode(padded[i])[None]
+            return self.steps[0](decoded) if self._resizes else tf.cast(decoded, tf.float32)
+
+        def can_join(i: tf.Tensor, image: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+            is_alike = tf.reduce_all(tf.shape(image)[1:] == tf.shape(batch)[1:])
+            return (i < count) & is_alike & (tf.size(batch) + tf.size(image) <= 3 * most)
+
+        def join(i: tf.Tensor, image: tf.Tensor, batch: tf.Tensor) -> list[tf.Tensor]:
+            return [i + 1, pixels(i + 1), tf.concat([batch, image], 0)]
+
+        def encode_batch(i: tf.Tensor, image: tf.Tensor, results: tf.TensorArray) -> list[Any]:
+            shapes = [i.shape, image.shape, tf.TensorShape([None, *image.shape[1:]])]
+            stop, following, batch = tf.while_loop(
+                can_join, join, [i + 1, pixels(i + 1), image], shapes
+            )
+            values = _through(self.steps[self._resizes :], batch)
             if self.output_dtype == "uint8":
                 values = tf.clip_by_value(values + 0.5, 0, 255)
-            return tf.ensure_shape(tf.cast(values, self.output_dtype), self._one)
+            values = tf.ensure_shape(tf.cast(values, self.output_dtype), (None, *self._one))
+            return [stop, following, results.scatter(tf.range(i, stop), values)]
 
-        spec = tf.TensorSpec(self._one, self.output_dtype)
-        workers = 1 if tf.executing_eagerly() else 4
-        return tf.map_fn(one, data, fn_output_signature=spec, parallel_iterations=workers)
+        start = [tf.constant(0), pixels(tf.constant(0))]
+        results = tf.TensorArray(self.output_dtype, count, element_shape=self._one)
+        *_, results = tf.while_loop(
+            lambda i, *_: i < count, encode_batch, [*start, results], parallel_iterations=_AT_ONCE
+        )
+        return tf.ensure_shape(results.stack(), (data.shape[0], *self._one))
 
     def compute_output_spec(self, data: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor((data.shape[0], *self._one), self.output_dtype)
@@ -107,7 +128,17 @@ class EachImage(keras.layers.Layer):
         steps = [keras.saving.deserialize_keras_object(step) for step in config["steps"]]
         return cls(steps, **{key: value for key, value in config.items() if key != "steps"})
 
-    def _through(self, x: Any) -> Any:
-        for step in self.steps:
-            x = step(x)
-        return x
+    @property
+    def _resizes(self) -> bool:
+        return bool(self.steps) and isinstance(self.steps[0], Square | FitArea)
+
+
+def _through(steps: Sequence[keras.layers.Layer], x: Any) -> Any:
+    for step in steps:
+        x = step(x)
+    return x
+
+
+def _treats_images_apart(step: keras.layers.Layer) -> bool:
+    """Our layers and Keras's do. A user's own may take its statistics from a whole batch."""
+    return type(step).__module__.startswith(("oncozoo.", "keras"))

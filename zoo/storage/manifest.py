@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
 from oncozoo.datasets import InputError
+from oncozoo.datasets.images.views import View
 from oncozoo.evaluation.settings import Settings
 from oncozoo.outcomes import KINDS, Outcome
 from oncozoo.storage import format_1
@@ -14,12 +15,13 @@ MANIFEST = "manifest.json"
 
 
 class Input(TypedDict):
-    """One modality of a model. Images have only a `kind`."""
+    """One modality of a model. Images have a `kind` and, since format 2, a `view`."""
 
     kind: Literal["table", "images"]
     features: NotRequired[list[str]]  # the columns of numbers, in order
     text: NotRequired[list[str]]
     scale: NotRequired[dict[str, list]]  # from `preprocessing.drift.profile`
+    view: NotRequired[View | None]
 
 
 @dataclass(frozen=True, kw_only=True)

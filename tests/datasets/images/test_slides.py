@@ -4,9 +4,10 @@ import tifffile
 from image_tools import pixels_of, tissue, write, write_slide
 from pydicom import Dataset, uid
 
-from oncozoo.datasets import InputError
+from oncozoo.datasets import Images, InputError
 from oncozoo.datasets.images import ImageFile, Slide, is_image_source, read_images
 from oncozoo.datasets.images.files import find_pictures, visible_files
+from oncozoo.datasets.images.views import for_training
 
 TISSUE = tissue(128, 128, grain=16)
 
@@ -42,7 +43,8 @@ def test_a_small_tiled_tiff_is_one_image(tmp_path):
 
 def test_an_empty_slide_is_named(tmp_path):
     with pytest.raises(InputError, match=r"empty\.tif.*holds tissue"):
-        read_images(write_slide(tmp_path / "empty.tif", glass(), levels=(1, 4)), tile=64)
+        path = write_slide(tmp_path / "empty.tif", glass(), levels=(1, 4))
+        for_training(Images((read_images(path, tile=64).pictures,)))
 
 
 def test_a_scanner_s_slide(shared):

@@ -1,0 +1,110 @@
+"""Telling a slide's tissue from glass, pen marks and blur."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from PIL import Image
+
+Verdict = Literal["tissue", "glass", "pen", "blur"]
+
+MIN_TISSUE = 0.25  # of a tile: keeps the edge of a section, and drops specks on the glass
+_LEAST_CHROMA = 15  # grey levels between channels; glass and compression noise stay below it
+_MOST_INK = 0.03  # of a tile: a thin stroke across it covers more
+_INK_AS_STAIN = 0.8  # where this share of the tiles has ink's colours, a stain has them: trichrome
+_FLAT = 4  # grey levels; sensor and compression noise vary less, and tissue varies more
+_DARKEST_GLASS = 150
+_TINT = 8  # grey levels between channels, from which glass is corrected to neutral
+_LEAST_GLASS = 0.05  # of the sampled patches; fewer may be flat parts of the tissue
+_LAG = 8  # pixels, about a nucleus's radius: blur leaves differences over this distance
+_BLURRED = 0.55  # of the slide's usual sharpness; tissue of any texture stays above it
+_ROW_STEP = 8  # every eighth row of a tile is enough to judge it
+
+
+def tissue_share(image: Image.Image) -> float:
+    """The share of stained pixels. Glass, and the black outside a scan, have no colour."""
+    return float(_is_stained(*(np.asarray(band) for band in image.split())).mean())
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a sample of one slide shows, against which each of its tiles is judged."""
+
+    gains: tuple[float, ...] = ()  # for each channel, to make tinted glass neutral
+    sharpness: float = 0  # of its better tiles
+    has_pen: bool = True  # false where the stain itself is green or blue
+
+    @classmethod
+    def of_glass(cls, patches: Iterable[Image.Image]) -> Self:
+        """From small patches all over the slide, of which the bright and flat ones are glass."""
+        pixels = np.array([np.asarray(patch).reshape(-1, 3) for patch in patches], np.float32)
+        colours = pixels.mean(axis=1)
+        is_glass = (pixels.std(axis=1).max(axis=1) < _FLAT) & (colours.min(axis=1) > _DARKEST_GLASS)
+        is_glass &= colours.min(axis=1) < 255  # pure white fills what was not scanned
+        if is_glass.mean() < _LEAST_GLASS:
+            return cls()
+        glass = np.median(colours[is_glass], axis=0)
+        return cls(tuple((glass.max() / glass).tolist()) if np.ptp(glass) > _TINT else ())
+
+    def with_tissue(self, tiles: list[Image.Image]) -> Self:
+        """The survey completed from some balanced tiles that are not glass."""
+        if not tiles:
+            return self
+        rows = [_sampled_rows(tile) for tile in tiles]
+        is_inked = np.array([_ink_share(*bands) > _MOST_INK for bands in rows])
+        is_textured = np.array([_texture(*bands) > _FLAT for bands in rows])
+        has_pen = bool(is_inked[is_textured].sum() <= _INK_AS_STAIN * is_textured.sum())
+        sharpness = np.quantile([_sharpness(*bands) for bands in rows], 0.75)
+        return replace(self, sharpness=float(sharpness), has_pen=has_pen)
+
+    def balanced(self, image: Image.Image) -> Image.Image:
+        """The image without the tint of the slide's glass."""
+        if not self.gains:
+            return image
+        table = np.minimum(np.outer(self.gains, np.arange(256)).round(), 255)
+        return image.point(table.astype(int).ravel().tolist())
+
+    def verdict(self, tile: Image.Image) -> Verdict:
+        """What a balanced tile shows."""
+        bands = _sampled_rows(tile)
+        if _is_stained(*bands).mean() < MIN_TISSUE:
+            return "glass"
+        if self.has_pen and _ink_share(*bands) > _MOST_INK:
+            return "pen"
+        if bands[1].std() < _FLAT:  # glass with a tint of its own, as under a bubble
+            return "glass"
+        return "blur" if _sharpness(*bands) < _BLURRED * self.sharpness else "tissue"
+
+
+def _sampled_rows(tile: Image.Image) -> list[np.ndarray]:
+    rows = tile.resize((tile.width, -(-tile.height // _ROW_STEP)), Image.Resampling.NEAREST)
+    return [np.asarray(band).astype(np.int16) for band in rows.split()]
+
+
+def _is_stained(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
+    chroma = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    return chroma > _LEAST_CHROMA
+
+
+def _ink_share(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
+    """Haematoxylin, eosin and DAB pass at least as much red as green. Green and blue ink do not.
+
+    Black ink is darker than nuclei in every channel. Red ink looks like blood, and is not found.
+    """
+    is_green_or_blue = (green - red > 2 * _LEAST_CHROMA) | (blue - red > 8 * _LEAST_CHROMA)
+    is_black = np.maximum(np.maximum(red, green), blue) < 3 * _LEAST_CHROMA
+    return np.count_nonzero(is_green_or_blue | is_black) / red.size
+
+
+def _texture(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
+    """The usual difference between nearby stained pixels. The edges of a stroke do not move it."""
+    differences = np.abs(green[:, _LAG:] - green[:, :-_LAG])
+    stained = differences[_is_stained(red, green, blue)[:, _LAG:]]
+    return float(np.median(stained)) if stained.size else 0
+
+
+def _sharpness(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
+    """Differences between neighbours over those at a distance, in which the contrast cancels."""
+    near, far = ((green[:, lag:] - green[:, :-lag]).astype(np.float32) for lag in (1, _LAG))
+    return float(np.sqrt(np.square(near).sum() / max(np.square(far).sum(), 1)))
