@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
-from oncozoo.datasets.modalities import Images, Table
+from oncozoo.datasets.modalities import FeatureBags, Images, Table
 from oncozoo.datasets.splits import check_folds, folds
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CATALOG",
     "Cohort",
+    "FeatureBags",
     "Images",
     "InputError",
     "Table",

@@ -99,8 +99,8 @@ class Cohort:
         """Batches of (inputs by modality, label).
 
         A table is float32, with its text columns under "<modality>_text". Images are a ragged
-        tensor of encoded bytes, one row of tiles per sample. For survival, the label is a dict of
-        "event" and "time".
+        tensor of encoded bytes, one row of tiles per sample. Tile features are (samples, tiles,
+        features), filled up with NaN. For survival, the label is a dict of "event" and "time".
         """
         from oncozoo.datasets.tfdata import to_dataset
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from oncozoo.datasets.modalities import Images, Table
+from oncozoo.datasets.modalities import FeatureBags, Images, Table
 
 
 def tiles_of(images: Images, sample: int) -> list[bytes]:
@@ -50,10 +50,16 @@ def to_dataset(
             tf.ensure_shape(flat, [None]), tf.ensure_shape(lengths, [None])
         )
 
+    def padded(bags: FeatureBags, index: tf.Tensor) -> tf.Tensor:
+        values = tf.numpy_function(lambda samples: bags.take(samples).padded(), [index], tf.float32)
+        return tf.ensure_shape(values, [None, None, len(bags.features)])
+
     def gather(index: tf.Tensor) -> tuple[dict[str, Any], Any]:
         inputs = {name: tf.gather(tensor, index) for name, tensor in tensors.items()}
         for name, data in modalities.items():
-            if isinstance(data, Images):
+            if isinstance(data, FeatureBags):
+                inputs[name] = padded(data, index)
+            elif isinstance(data, Images):
                 inputs[name] = encoded(data, index)
         return inputs, tf.nest.map_structure(lambda values: tf.gather(values, index), targets)
 

@@ -97,6 +97,10 @@ def reading_flags(
         ),
     ] = None,
     platform: Platform = None,
+    bags: Annotated[
+        list[str] | None,
+        Option(metavar="MODALITY", help="Its rows, or its folders' images, are tiles of slides."),
+    ] = None,
 ) -> None:
     """The flags that say how to read a cohort. Each is a keyword of `datasets.read`."""
 

@@ -27,6 +27,8 @@ def describe_input(name: str, given: Input) -> str:
     """A line of the card."""
     if given["kind"] == "images":
         return f"- `{name}`: images."
+    if given["kind"] == "features":
+        return f"- `{name}`: tiles, each with {counted(len(given['features']), 'feature')}."
     names = [*given["features"], *given["text"]]
     return f"- `{name}`: a table of {counted(len(names), 'feature')}: {listed(names)}."
 

@@ -16,6 +16,7 @@ from oncozoo.datasets.genes.matching import by_gene
 from oncozoo.datasets.genes.platforms import Platform, platform_of
 from oncozoo.datasets.joining.ids import Ids, match
 from oncozoo.datasets.joining.part import Part, take_rows
+from oncozoo.datasets.joining.regions import region_bags
 from oncozoo.datasets.labelling.targets import Targets
 from oncozoo.datasets.modalities import Images, Table
 from oncozoo.datasets.roles import vocabulary
@@ -102,7 +103,11 @@ def _modalities(
     notes, used_platforms = [], set()
     for part, rows in zip(joined.parts, joined.rows, strict=True):
         data: Table | Images
-        if part in screenings:
+        if part in screenings and part.is_regions:
+            screening = screenings[part]
+            screening.leave(screening.remaining(text=True), "text, which bags do not hold")
+            data = take_rows(region_bags(part, screening.remaining(text=False).tolist()), rows)
+        elif part in screenings:
             data = screenings[part].table()
         elif isinstance(part.data, Table | Images):
             data, dropped = _drop(take_rows(part.data, rows), requests)

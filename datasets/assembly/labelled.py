@@ -8,6 +8,7 @@ import numpy as np
 
 from oncozoo.datasets import names
 from oncozoo.datasets.assembly.auditing import Joined, audit
+from oncozoo.datasets.assembly.bags import mark_bags
 from oncozoo.datasets.assembly.options import Options
 from oncozoo.datasets.assembly.pooling import (
     Pools,
@@ -27,6 +28,7 @@ from oncozoo.datasets.joining.identify import identify
 from oncozoo.datasets.joining.ids import Ids
 from oncozoo.datasets.joining.join import join
 from oncozoo.datasets.joining.part import Part, first_values, sheets_of
+from oncozoo.datasets.joining.regions import check_one_value
 from oncozoo.datasets.labelling.assign import Labelling, assign_labels, assign_sites, sample_labels
 from oncozoo.datasets.labelling.columns import find_column
 from oncozoo.datasets.labelling.targets import Targets, make_targets
@@ -50,6 +52,9 @@ def read_sources(data: Any, **keywords: Any) -> Cohort:
     labelling = assign_labels(parts, labels, options.label, options.time, options.group)
     labelling.used += _assign_sites(parts, labels, pools, options.site)
     _check_named_columns(parts, options)
+    for part in parts:
+        if part.is_regions:
+            check_one_value(part, labelling.used)
     samples, rows = join(parts, bool(pools) or _may_be_separate(parts, labels))
     targets = _targets(parts, samples, rows, labelling, options)
     samples, rows = samples.take(targets.kept), [index[targets.kept] for index in rows]
@@ -127,6 +132,7 @@ def _open(data: Any, options: Options) -> tuple[list[Part], Part | None, Pools, 
     parts = open_parts(list_sources(data), fields, grid, (label, group))
     pools = name_studies(parts)
     name_parts(parts)
+    mark_bags(parts, pools, options.bags, grid)
     if any(part.is_image_files for part in parts):
         options = replace(options, label=None) if label else options
         options = replace(options, group=None) if group else options

@@ -34,9 +34,10 @@ class Options:
     site: str | None = None
     platform: Platforms = None
     one_class: bool = False
+    bags: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("ids", "drop", "keep", "classes"):
+        for name in ("ids", "drop", "keep", "classes", "bags"):
             given = getattr(self, name)
             items = [given] if isinstance(given, str) else () if given is None else given
             object.__setattr__(self, name, tuple(map(str, items)))

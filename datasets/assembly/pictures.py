@@ -7,7 +7,7 @@ from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import views
 from oncozoo.datasets.images.annotations import annotate
-from oncozoo.datasets.modalities import Images
+from oncozoo.datasets.modalities import FeatureBags, Images
 
 
 def with_pictures_cut(
@@ -15,7 +15,11 @@ def with_pictures_cut(
 ) -> Cohort:
     """The cohort under `read`'s keywords of the same names."""
     views.check_mpp(mpp)
-    given = {m: data for m, data in cohort.modalities.items() if isinstance(data, Images)}
+    given = {
+        m: data
+        for m, data in cohort.modalities.items()
+        if isinstance(data, Images) and not isinstance(data, FeatureBags)
+    }
     if not given:
         if mpp or annotations:
             flag = "--mpp" if mpp else "--annotations"

@@ -78,8 +78,14 @@ def separate_ids(pools: Pools, parts: list[Part], has_labels_file: bool) -> None
 def pooled(name: str, studies: list[Table | Images]) -> tuple[Table | Images, str]:
     """One modality from several that have a row for every sample, and a note on it."""
     if all(isinstance(study, Images) for study in studies):
-        rows = zip(*(study.pictures for study in studies if isinstance(study, Images)), strict=True)
-        return Images(tuple(sum(row, ()) for row in rows)), f"pooled {len(studies)} folders."
+        folders = [study for study in studies if isinstance(study, Images)]
+        if len({getattr(study, "features", None) for study in folders}) > 1:
+            raise InputError(
+                f"The sources of {name} differ in their tiles' features. Use one encoder."
+            )
+        rows = zip(*(study.pictures for study in folders), strict=True)
+        bags = replace(folders[0], pictures=tuple(sum(row, ()) for row in rows))
+        return bags, f"pooled {len(studies)} folders."
     tables = [study for study in studies if isinstance(study, Table)]
     if len(tables) < len(studies):
         raise InputError(f"{name} is given both as a table and as images. Name them differently.")

@@ -18,12 +18,15 @@ from oncozoo.datasets.formats.files import (
     read_tables,
 )
 from oncozoo.datasets.formats.grid import Grid
+from oncozoo.datasets.formats.tile_features import SUFFIXES, has_features, read_feature_files
 from oncozoo.datasets.images import is_image_source, read_images
+from oncozoo.datasets.images.files import visible_files
 from oncozoo.datasets.joining.ids import Ids
 from oncozoo.datasets.joining.part import Part
-from oncozoo.datasets.modalities import Images
+from oncozoo.datasets.modalities import FeatureBags, Images
 from oncozoo.datasets.names import strings
 from oncozoo.datasets.opening.archives import is_archive, unpacked
+from oncozoo.datasets.roles.layout import numbered_titles
 
 Sources = list[tuple[str | None, Any]]  # each with its modality, if the user named one
 Levels = tuple[str | None, str | None]  # of image folders, for the label and for the group
@@ -104,13 +107,16 @@ def _open(
         source = _path(source)
         if not holds_tables(source):
             folder = unpacked(source) if is_archive(source) else source
+            if feature_files := _feature_files(folder):
+                yield _feature_part(feature_files, str(source))
+                return
             if is_image_source(folder):
                 yield _image_part(folder, str(source), levels)
                 return
             if folder.is_dir():
                 raise InputError(
-                    f"{source} holds neither images, a cBioPortal study nor a GDC download. Give "
-                    "a table by its own path."
+                    f"{source} holds neither images, .h5 features, a cBioPortal study nor a GDC "
+                    "download. Give a table by its own path."
                 )
     name = f"The {modality} DataFrame" if modality else "The DataFrame"
     for table, grid in read_tables(source, named, labels, name).items():
@@ -141,6 +147,29 @@ def _cohort_parts(cohort: Cohort) -> Iterator[Part]:
         )
 
 
+def _feature_files(path: Path) -> list[Path]:
+    """The .h5 files. They outrank images, as extractors save a thumbnail beside each."""
+    files = [file for file in visible_files(path) if file.suffix.lower() in SUFFIXES]
+    # One without features is left to the readers of tables, or is a stray among images.
+    is_stray = (
+        files and not any(map(has_features, files)) and (path.is_file() or is_image_source(path))
+    )
+    return [] if is_stray else files
+
+
+def _feature_part(files: list[Path], name: str) -> Part:
+    slides, notes = read_feature_files(files, name)
+    titles = tuple(numbered_titles(slides[0].shape[1]))
+    return Part(
+        "",
+        name,
+        FeatureBags(tuple((slide,) for slide in slides), titles),
+        Ids.of(strings([slide.path.stem for slide in slides])),
+        is_image_files=True,
+        notes=notes,
+    )
+
+
 def _image_part(path: Path, name: str, levels: Levels) -> Part:
     folder = read_images(path, *levels)
     samples, patients = strings(folder.ids), strings(folder.patients)
@@ -158,10 +187,11 @@ def _image_part(path: Path, name: str, levels: Levels) -> Part:
 
 
 def name_parts(parts: list[Part]) -> None:
-    """One unnamed source is "table" or "image"; several take their files' names."""
+    """One unnamed source is "table", "image" or "slide"; several take their files' names."""
     unnamed = [part for part in parts if not part.modality]
     for part in unnamed:
         part.modality = "image" if isinstance(part.data, Images) else "table"
+        part.modality = "slide" if isinstance(part.data, FeatureBags) else part.modality
         if len(unnamed) > 1 and os.path.exists(part.name):
             part.modality = identifier(Path(part.name).resolve().name.partition(".")[0])
     inputs = [name for part in parts for name in (part.modality, f"{part.modality}_text")]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from oncozoo.datasets import names
+from oncozoo.datasets.assembly.bags import claim_bags, with_features
 from oncozoo.datasets.assembly.sources import Sources, identifier, open_parts
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
@@ -17,7 +18,8 @@ from oncozoo.datasets.genes.platforms import Platform, platform_of
 from oncozoo.datasets.joining.identify import Hints, identify
 from oncozoo.datasets.joining.join import join
 from oncozoo.datasets.joining.part import Part, sheets_of, take_rows
-from oncozoo.datasets.modalities import Images, Table
+from oncozoo.datasets.joining.tile_folders import gather_tiles
+from oncozoo.datasets.modalities import FeatureBags, Images, Table
 from oncozoo.datasets.roles.sheet import Sheet
 from oncozoo.datasets.roles.values import make_table
 from oncozoo.datasets.words import listed
@@ -26,12 +28,17 @@ FeatureNames = tuple[Sequence[str], Sequence[str]]  # of a table's numbers and o
 Expected = Mapping[str, FeatureNames | None]  # for each modality; None for images
 
 
+TABLE, IMAGES, TILE_FEATURES = "a table", "images", "tile features"  # the kinds, in messages
 MANY_FEATURES = 50  # of which a table may lack some; a few clinical columns are all asked for
 LEAST_FIT = 0.5  # of a modality's features, for a study's table of another name to stand for it
 
 
 def read_unlabelled(
-    sources: Sources, expected: Expected, platforms: list[Platform], may_lack: bool
+    sources: Sources,
+    expected: Expected,
+    platforms: list[Platform],
+    may_lack: bool,
+    bags: Sequence[str] = (),
 ) -> Cohort:
     """The samples of these sources, with exactly the expected modalities and columns."""
     tables = {name: titles for name, titles in expected.items() if titles is not None}
@@ -39,8 +46,9 @@ def read_unlabelled(
     text_keys = frozenset(names.keys(title for _, texts in tables.values() for title in texts))
     every = frozenset(names.keys(title for titles in wanted.values() for title in titles))
     parts = open_parts(sources, text_keys | _header_hints(wanted))
+    claim_bags(parts, wanted, bags)
     for part in parts:
-        if isinstance(part.data, Grid) and not part.data.rows_hold:
+        if isinstance(part.data, Grid) and not (part.data.rows_hold or part.is_regions):
             part.data.rows_hold = _rows_hold(part.data, wanted, platforms)
     identify(parts, None, Hints(every, every))
 
@@ -48,10 +56,15 @@ def read_unlabelled(
     def locate(part: Part, modality: str) -> Matches:
         return _locate(part, wanted[modality], platforms)
 
-    parts = _assign(parts, expected, locate)
+    parts = _assign(parts, expected, locate, bags)
+    for part in parts:
+        if part.modality in bags and part.modality in wanted:
+            part.data = with_features(part, wanted[part.modality])
+        elif part.modality in bags and part.is_image_files:
+            gather_tiles(part)
     samples, rows = join(parts, may_be_separate=True)
     modalities = {
-        name: _absent(titles, len(samples))
+        name: _absent(titles, len(samples), name in bags)
         for name, titles in expected.items()
         if all(part.modality != name for part in parts)
     }
@@ -68,10 +81,12 @@ def read_unlabelled(
     return Cohort(modalities, samples.samples, samples.owners, no_labels, (), notes=tuple(notes))
 
 
-def _absent(titles: FeatureNames | None, count: int) -> Table | Images:
+def _absent(titles: FeatureNames | None, count: int, is_bags: bool) -> Table | Images:
     if titles is None:
-        return Images(((),) * count)
+        return Images(((),) * count, per_slide=is_bags)
     numbers, texts = map(tuple, titles)
+    if is_bags:
+        return FeatureBags(((),) * count, numbers)
     values = np.full((count, len(numbers)), np.nan, np.float32)
     return Table(values, numbers, np.full((count, len(texts)), "", object), texts)
 
@@ -120,8 +135,17 @@ def _locate(part: Part, wanted: list[str], platforms: list[Platform]) -> Matches
     return match_features(wanted, titles, platform_of(titles, platforms))
 
 
+def _kind(part: Part) -> str:
+    if part.is_regions or isinstance(part.data, FeatureBags):
+        return TILE_FEATURES
+    return IMAGES if isinstance(part.data, Images) else TABLE
+
+
 def _assign(
-    parts: list[Part], expected: Expected, locate: Callable[[Part, str], Matches]
+    parts: list[Part],
+    expected: Expected,
+    locate: Callable[[Part, str], Matches],
+    bags: Sequence[str],
 ) -> list[Part]:
     """Give each part its modality. Of a study or catalog cohort, unused modalities are dropped."""
     for part in parts:
@@ -130,11 +154,15 @@ def _assign(
                 f"The model has no input {part.modality!r}. Its inputs are: {listed(expected)}."
             )
     assigned: dict[str, Part] = {}
+    kinds = {
+        name: IMAGES if titles is None else TILE_FEATURES if name in bags else TABLE
+        for name, titles in expected.items()
+    }
     for part in sorted(
         parts, key=lambda part: (not part.named_by_user, part.modality not in expected)
     ):
-        pictures = isinstance(part.data, Images)
-        free = [n for n in expected if (expected[n] is None) == pictures and n not in assigned]
+        pictures = isinstance(part.data, Images) or part.is_regions
+        free = [n for n in expected if kinds[n] == _kind(part) and n not in assigned]
         if part.modality in expected:
             free = [name for name in free if name == part.modality]
         if not pictures and free:
@@ -150,9 +178,9 @@ def _assign(
             part.modality, assigned[free[0]] = free[0], part
         elif free or part.named_by_user or not part.modality:
             problem = f"could be any of {listed(free)}" if free else "fits no input that is free"
-            kinds = (f"{n} ({'images' if t is None else 'a table'})" for n, t in expected.items())
+            inputs = (f"{name} ({kind})" for name, kind in kinds.items())
             raise InputError(
-                f"{part.name} {problem}. The model takes {listed(kinds)}. Give each source once, "
+                f"{part.name} {problem}. The model takes {listed(inputs)}. Give each source once, "
                 "as --data NAME=SOURCE."
             )
     if not assigned:

@@ -13,6 +13,7 @@ from oncozoo.datasets.joining.ids import Ids, same_sample
 from oncozoo.datasets.joining.links import KeyedColumn, Link, best_link
 from oncozoo.datasets.joining.part import Part, sheets_of
 from oncozoo.datasets.joining.pictures import as_picture_ids
+from oncozoo.datasets.joining.regions import keep_first_rows
 from oncozoo.datasets.joining.repeats import resolve_repeats
 from oncozoo.datasets.names import strings
 from oncozoo.datasets.roles.id_columns import Basis, IdColumn, id_columns
@@ -34,7 +35,9 @@ class Hints:
 
 def identify(parts: list[Part], labels: Part | None, hints: Hints) -> None:
     """Give each part, and the labels file, its sheet and its IDs."""
-    sources = [parts[0], *filter(None, [labels]), *parts[1:]]
+    # Slides go first, so that a labels file with a row for each is linked by them.
+    first, *rest = sorted(parts, key=lambda part: not part.is_per_slide)
+    sources = [first, *filter(None, [labels]), *rest]
     for part in sources:
         if not isinstance(part.data, Grid):
             part.id_columns = [IdColumn(None, "", part.ids.samples, Basis.DECLARED)]
@@ -58,6 +61,8 @@ def _orient(parts: list[Part], labels: Part | None, hints: Hints) -> None:
             replace(column, values=as_picture_ids(column.values, parts))
             for column in id_columns(sheet, hints.reserved, hints.ids)
         ]
+        if part.is_regions:
+            keep_first_rows(part, sheet, hints.reserved, hints.ids)
 
     sample_count = None
     if labels and isinstance(grid := labels.data, Grid):
@@ -67,6 +72,9 @@ def _orient(parts: list[Part], labels: Part | None, hints: Hints) -> None:
     for is_last_round in (False, True):
         for part in parts:
             if not isinstance(grid := part.data, Grid):
+                continue
+            if part.is_regions:
+                turn(part, grid, "samples")
                 continue
             known = {key for other in (*parts, labels) if other for key in _likely_ids(other)}
             try:

@@ -102,7 +102,7 @@ def join(parts: list[Part], may_be_separate: bool) -> tuple[Ids, list[np.ndarray
         for other in others[part]:
             adopt_patients(part, other.ids)
     for part in parts:
-        if isinstance(part.data, Images):
+        if isinstance(part.data, Images) and not part.is_per_slide:
             gather_pictures(part, others[part])
     samples, rows = _outer_join(parts)
     present = np.array(rows) >= 0
@@ -121,8 +121,12 @@ def _check_one_numbered(parts: list[Part]) -> None:
         )
 
 
+def _coarseness(part: Part) -> tuple[bool, bool]:
+    return bool(part.ids.whole_patient.mean() > 0.5), not part.is_per_slide
+
+
 def _outer_join(parts: list[Part]) -> tuple[Ids, list[np.ndarray]]:
-    finest, *coarser = sorted(parts, key=lambda part: part.ids.whole_patient.mean() > 0.5)
+    finest, *coarser = sorted(parts, key=_coarseness)
     samples, rows = finest.ids, {finest: np.arange(len(finest.ids))}
     for part in coarser:
         matched = match(samples, part.ids)

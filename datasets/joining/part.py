@@ -1,6 +1,6 @@
 """One modality from one source, on its way into a cohort."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,12 +30,19 @@ class Part:
     named_by_user: bool = False  # the user gave the modality's name
     is_image_files: bool = False  # each row is one file, named after it
     folders: list[np.ndarray] = field(default_factory=list)  # of image files, level by level
+    is_regions: bool = False  # a table whose rows are tiles
+    region_rows: list[np.ndarray] | None = None  # then each sample's rows in the sheet's cells
     label_question: str = ""  # what to ask, if nothing else labels these rows
     notes: list[str] = field(default_factory=list)
 
     @property
     def has_ids(self) -> bool:
         return not isinstance(self.data, Sheet) or self.data.has_ids
+
+    @property
+    def is_per_slide(self) -> bool:
+        """Whether each row is a slide's bag, which stays a sample whatever it is joined to."""
+        return self.is_regions or (isinstance(self.data, Images) and self.data.per_slide)
 
 
 def sheets_of(parts: list[Part]) -> list[tuple[Part, Sheet]]:
@@ -45,7 +52,7 @@ def sheets_of(parts: list[Part]) -> list[tuple[Part, Sheet]]:
 def take_rows(data: Table | Images, rows: np.ndarray) -> Table | Images:
     """These rows of a modality. Row -1 is a sample that lacks it."""
     if isinstance(data, Images):
-        return Images(tuple(data.pictures[i] if i >= 0 else () for i in rows))
+        return replace(data, pictures=tuple(data.pictures[i] if i >= 0 else () for i in rows))
     table = data.take(rows)
     table.values[rows < 0], table.text[rows < 0] = np.nan, ""
     return table

@@ -15,6 +15,10 @@ from oncozoo.datasets.names import strings
 _SUFFIX = re.compile(r"\.[a-z]\w{1,4}$")
 
 
+def without_suffix(name: str) -> str:
+    return _SUFFIX.sub("", name)
+
+
 def as_picture_ids(values: np.ndarray, parts: Sequence[Part]) -> np.ndarray:
     """The values, with each file name or path of a picture replaced by that picture's ID."""
     picture_ids = {
@@ -29,7 +33,7 @@ def as_picture_ids(values: np.ndarray, parts: Sequence[Part]) -> np.ndarray:
     def picture_id(value: str) -> str:
         steps = value.casefold().replace("\\", "/").split("/")
         tails = ["/".join(steps[i:]) for i in range(len(steps))]
-        forms = (form for tail in tails for form in (tail, _SUFFIX.sub("", tail)))
+        forms = (form for tail in tails for form in (tail, without_suffix(tail)))
         return next((picture_ids[form] for form in forms if form in picture_ids), value)
 
     return strings([picture_id(value) for value in values])

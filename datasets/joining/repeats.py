@@ -32,7 +32,8 @@ def resolve_repeats(sheet: Sheet, ids: Ids) -> Ids:
     if not (sheet.ids_may_repeat or len(rows_by_id) <= (1 - PATIENT_REPEATS) * len(ids)):
         raise InputError(
             f"{sheet.name} has duplicate sample IDs: {listed(repeated)}. Give each sample its own "
-            "ID, and put the patient in a column named patient_id."
+            "ID, and put the patient in a column named patient_id. If the rows are tiles, "
+            "give --bags the table's name."
         )
     kept = _different_rows(sheet, list(rows_by_id.values()))
     if merged := len(ids) - len(kept):

@@ -36,6 +36,7 @@ def read(
     one_class: bool = False,
     mpp: float | None = None,
     annotations: str | os.PathLike[str] | None = None,
+    bags: Sequence[str] = (),
 ) -> Cohort:
     """A cohort from catalog names, files, folders, DataFrames or AnnData, joined by ID.
 
@@ -62,6 +63,8 @@ def read(
         mpp: The microns per pixel at which slides are cut, and of any picture that states none.
         annotations: Outlines of lesions, for training only: a folder of masks or of QuPath's
             GeoJSON files, each named as its image is, or MIAS's Info.txt.
+        bags: The modalities that are tiles: tables in which a sample's ID repeats, or images with
+            a folder for each slide. A folder of .h5 features needs no mention.
 
     Returns:
         The labelled samples. Its `summary()` says how they were read, and what the audit found.
@@ -87,7 +90,7 @@ def _read(data: Any, keywords: dict[str, Any]) -> Cohort:
     options, sources = Options(**keywords), with_catalog_cohorts(list_sources(data))
     (modality, first), *others = sources
     changes = [options.label, options.group, options.site, options.platform, options.outcome]
-    changes += [options.drop, options.classes, options.fold_stages]
+    changes += [options.drop, options.classes, options.fold_stages, options.bags]
     is_unchanged = options.labels is None and not (modality or others or any(changes))
     if isinstance(first, Cohort) and is_unchanged:
         if options.years is None:
@@ -99,7 +102,12 @@ def _read(data: Any, keywords: dict[str, Any]) -> Cohort:
 
 @shared_memory_pool()
 def read_inputs(
-    data: Any, expected: Expected, *, platform: Platforms = None, may_lack: bool = False
+    data: Any,
+    expected: Expected,
+    *,
+    platform: Platforms = None,
+    may_lack: bool = False,
+    bags: Sequence[str] = (),
 ) -> Cohort:
     """Unlabelled samples with exactly the modalities and columns that a model takes.
 
@@ -110,6 +118,7 @@ def read_inputs(
         platform: As for `read`.
         may_lack: Whether a table may lack some of its genes, or of many features. They are then
             missing values, and a note counts them.
+        bags: The modalities that are a slide's tiles: their features, or else folders of images.
 
     Returns:
         A cohort whose labels are all -1. A modality that was not given is absent for every sample.
@@ -123,6 +132,5 @@ def read_inputs(
         >>> read_inputs(row, {"rna": (["TP53", "MYC"], [])}).modalities["rna"].values.tolist()
         [[1.5, 2.5]]
     """
-    return read_unlabelled(
-        with_catalog_cohorts(list_sources(data)), expected, read_platforms(platform), may_lack
-    )
+    sources = with_catalog_cohorts(list_sources(data))
+    return read_unlabelled(sources, expected, read_platforms(platform), may_lack, bags)

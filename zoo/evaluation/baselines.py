@@ -83,7 +83,7 @@ def standardised_columns(training: Rows, test: Rows, modalities: list[str]) -> C
         blocks.append((*pair, np.full(len(is_clinical), modality), is_clinical, sources))
     for modality in (m for m in training.images if m in modalities):
         if (has := training.present(modality)).any():
-            means = [rows.tiles(modality).mean_of(describe) for rows in (training, test)]
+            means = [rows.means(modality, describe) for rows in (training, test)]
             scale, width = scaler(means[0][has], groups=training.groups[has]), means[0].shape[1]
             pair = [scale(x).numpy() for x in means]
             blocks.append(

@@ -10,12 +10,15 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+LARGEST_LOGIT = 300.0  # its exponential can still be squared in float64, as gradients need
+
 
 @keras.saving.register_keras_serializable("oncozoo")
 class BagModel(keras.Model):
-    """A functional model with bags among its inputs, each a (rows, tiles) tensor of strings.
+    """A functional model with bags among its inputs.
 
-    It also takes a bag as a ragged tensor, or as a vector with one image a row.
+    Images are (rows, tiles) strings, and tile features are (rows, tiles, features) numbers.
+    It also takes a bag as a ragged tensor, and images as a vector with one a row.
     """
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
@@ -26,7 +29,7 @@ class BagModel(keras.Model):
 
 def _padded(value: Any) -> Any:
     if isinstance(value, tf.RaggedTensor):
-        return value.to_tensor("")
+        return value.to_tensor("" if value.dtype == tf.string else float("nan"))
     return value[:, None] if len(getattr(value, "shape", ())) == 1 else value
 
 
@@ -45,6 +48,23 @@ class UnpackBags(keras.Layer):
 
     def compute_output_spec(self, bags: keras.KerasTensor) -> list[keras.KerasTensor]:
         return [keras.KerasTensor((None,), "string"), keras.KerasTensor((None,), "int32")]
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class UnpackVectors(keras.Layer):
+    """From (rows, tiles, features), in which a tile of NaN is padding, to [tiles, owners].
+
+    A row with no tile gets one of zeros.
+    """
+
+    def call(self, bags: tf.Tensor) -> list[tf.Tensor]:
+        is_tile = ~tf.reduce_all(tf.math.is_nan(bags), axis=2)
+        kept = tf.where(tf.concat([is_tile, ~tf.reduce_any(is_tile, 1, keepdims=True)], axis=1))
+        tiles = tf.gather_nd(tf.pad(bags, [[0, 0], [0, 1], [0, 0]]), kept)
+        return [tiles, tf.cast(kept[:, 0], tf.int32)]
+
+    def compute_output_spec(self, bags: keras.KerasTensor) -> list[keras.KerasTensor]:
+        return [keras.KerasTensor((None, bags.shape[2])), keras.KerasTensor((None,), "int32")]
 
 
 class Pooling(keras.Layer):
@@ -86,6 +106,65 @@ class MeanPooling(Pooling):
 
     def from_sums(self, sums: tf.Tensor) -> tf.Tensor:
         return tf.cast(sums[:, :-1] / sums[:, -1:], tf.float32)
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class LogSumExpPooling(MeanPooling):
+    """The logarithm of the mean exponential: a soft maximum, which repeating a bag does not move.
+
+    Example:
+        >>> values, owners = tf.constant([[0.0], [10.0]]), tf.constant([0, 0])
+        >>> round(float(LogSumExpPooling()([values, owners])[0, 0]), 2)
+        9.31
+    """
+
+    def terms(self, values: tf.Tensor) -> tf.Tensor:
+        return super().terms(_exponential(values))
+
+    def from_sums(self, sums: tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.math.log(sums[:, :-1] / sums[:, -1:]), tf.float32)
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class AttentionPooling(Pooling):
+    """Means that are weighted by a softmax over each row's tiles.
+
+    The last `heads` columns are the logits. Each weighs its own equal share of the other columns.
+
+    Example:
+        >>> values_and_logits, owners = tf.constant([[1.0, 0.0], [5.0, 50.0]]), tf.constant([0, 0])
+        >>> AttentionPooling()([values_and_logits, owners]).numpy().tolist()
+        [[5.0]]
+    """
+
+    def __init__(self, heads: int = 1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.heads = heads
+
+    def terms(self, values: tf.Tensor) -> tf.Tensor:
+        weights = _exponential(values[:, -self.heads :])
+        values = tf.cast(values[:, : -self.heads], tf.float64)
+        return tf.concat([values * self._spread(weights, values), weights], axis=1)
+
+    def from_sums(self, sums: tf.Tensor) -> tf.Tensor:
+        values, weights = sums[:, : -self.heads], sums[:, -self.heads :]
+        return tf.cast(values / self._spread(weights, values), tf.float32)
+
+    def _spread(self, weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+        """Each head's weight, for each of its columns."""
+        repeated = tf.tile(weights[:, :, None], [1, 1, tf.shape(values)[1] // self.heads])
+        return tf.ensure_shape(tf.reshape(repeated, tf.shape(values)), values.shape)
+
+    def compute_output_spec(self, inputs: list[keras.KerasTensor]) -> keras.KerasTensor:
+        return keras.KerasTensor((None, inputs[0].shape[1] - self.heads))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "heads": self.heads}
+
+
+def _exponential(x: tf.Tensor) -> tf.Tensor:
+    """In float64, where sums of any bag stay finite and above zero without a common shift."""
+    return tf.exp(tf.clip_by_value(tf.cast(x, tf.float64), -LARGEST_LOGIT, LARGEST_LOGIT))
 
 
 @keras.saving.register_keras_serializable("oncozoo")

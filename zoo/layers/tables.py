@@ -124,6 +124,7 @@ class Present(keras.Layer):
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
         known = [x != "" if x.dtype == tf.string else ~tf.math.is_nan(x) for x in inputs]
+        known = [tf.reduce_any(x, 2) if x.shape.rank == 3 else x for x in known]  # tile features
         columns = tf.concat([x[:, None] if x.shape.rank == 1 else x for x in known], 1)
         return tf.cast(tf.reduce_any(columns, 1, keepdims=True), tf.float32)
 

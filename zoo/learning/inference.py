@@ -13,11 +13,13 @@ from oncozoo.layers.bags import Pooling
 from oncozoo.learning.graphs import evaluate, inputs_behind, model_between
 from oncozoo.learning.inputs import owners_name
 from oncozoo.learning.rows import Rows
+from oncozoo.learning.tiles import StoredVectors
 
 # A batch of tables holds about this many cells, which stay in the processor's cache.
 CELLS_PER_BATCH, FEWEST_ROWS, MOST_ROWS = 2**20, 8, 4096
 # Tiles in one call. Pixels and feature maps are large, and so are a CNN's activations on them.
 FEWEST_TILES, MOST_TILES = 8, 64
+MOST_VECTORS = 4096  # of tiles that are already encoded as vectors
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -27,6 +29,7 @@ class TileSource(NamedTuple):
 
     tiles_of: Callable[[int], Iterator[Any]]  # a row's tiles, in any form; at least one
     encode: Callable[[list[Any]], Any]  # the encoder's output for some of those
+    most_tiles: int = MOST_TILES  # in one call
 
 
 def tensors(arrays: Mapping[str, Any], model: keras.Model) -> dict[str, tf.Tensor]:
@@ -89,7 +92,8 @@ class StreamedHead:
         before = self._before[modalities]
         sums: list[np.ndarray] = []
         cells = sum(int(np.prod(before.input[m].shape[1:])) for m in modalities)
-        size = int(np.clip(CELLS_PER_BATCH // cells, FEWEST_TILES, MOST_TILES))
+        most = min(sources[m].most_tiles for m in modalities)
+        size = int(np.clip(CELLS_PER_BATCH // cells, FEWEST_TILES, most))
         stream = (
             (i, tiles)
             for i, row in enumerate(rows)
@@ -105,8 +109,9 @@ class StreamedHead:
             pairs = zip(self._poolings[modalities], values, strict=True)
             terms = [layer.terms(per_tile).numpy() for layer, per_tile in pairs]
             sums = sums or [np.zeros((len(rows), t.shape[1]), t.dtype) for t in terms]
+            held, firsts = np.unique(owners, return_index=True)
             for total, added in zip(sums, terms, strict=True):
-                np.add.at(total, owners, added)
+                total[held] += [part.sum(axis=0) for part in np.split(added, firsts[1:])]
         return sums
 
 
@@ -134,7 +139,8 @@ def joined(batches: list[Arrays]) -> dict[str, np.ndarray]:
 def outputs(head: keras.Model, rows: Rows) -> dict[str, np.ndarray]:
     """Each output of a head, for each of the rows."""
     streamed = StreamedHead(head, rows.images)
-    sources = {m: _encoded_source(rows, m) for m in rows.images}
+    tiles = {m: rows.tiles(m) for m in rows.images}
+    sources = {m: encoded_source(t.bags.values, t.indices, t.owners) for m, t in tiles.items()}
     return joined(
         [
             streamed(rows.take(batch).row_arrays(), sources, range(len(rows))[batch])
@@ -143,16 +149,19 @@ def outputs(head: keras.Model, rows: Rows) -> dict[str, np.ndarray]:
     )
 
 
-def _encoded_source(rows: Rows, modality: str) -> TileSource:
-    """A tile is its position in `rows.tiles`, or -1 for the zeros of a row with no image."""
-    tiles = rows.tiles(modality)
-    starts = np.searchsorted(tiles.owners, np.arange(len(rows) + 1))
+def encoded_source(
+    values: np.ndarray | StoredVectors, indices: np.ndarray, owners: np.ndarray
+) -> TileSource:
+    """The tiles at these indices of `values`, by their rows. A row with none gets one of zeros."""
 
-    def encode(positions: list[int]) -> np.ndarray:
-        is_tile = np.array(positions) >= 0
-        known = tiles.take(np.array(positions)[is_tile]).encoded()
-        values = np.zeros((len(positions), *known.shape[1:]), known.dtype)
-        values[is_tile] = known
-        return values
+    def tiles_of(row: int) -> Iterator[int]:
+        start, stop = np.searchsorted(owners, [row, row + 1])
+        return iter(indices[start:stop].tolist() or [-1])
 
-    return TileSource(lambda row: iter(range(starts[row], starts[row + 1]) or [-1]), encode)
+    def encode(tiles: list[int]) -> np.ndarray:
+        is_tile = np.array(tiles) >= 0
+        encoded = np.zeros((len(tiles), *values.shape[1:]), values.dtype)
+        encoded[is_tile] = values[np.array(tiles)[is_tile]]
+        return encoded
+
+    return TileSource(tiles_of, encode, MOST_VECTORS if len(values.shape) == 2 else MOST_TILES)

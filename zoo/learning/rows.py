@@ -1,13 +1,13 @@
 """A cohort as entries see it: one row per sample, whose images are a bag of encoded tiles."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import keras
 import numpy as np
 
-from oncozoo.datasets import Cohort, Table
+from oncozoo.datasets import Cohort, FeatureBags, Table
 from oncozoo.learning.folds import Folds, from_numbers, split
 from oncozoo.learning.inputs import owners_name, present_arrays, table_arrays
 from oncozoo.learning.tiles import Bags, Tiles
@@ -42,7 +42,10 @@ class Rows:
     @classmethod
     def of(cls, cohort: Cohort, bags: Mapping[str, Bags] | None = None) -> Self:
         """All samples of a cohort. `bags` holds each of its image modalities, encoded."""
-        bags, samples = bags or {}, np.arange(len(cohort))
+        encoded = {
+            m: Bags.of(x) for m, x in cohort.modalities.items() if isinstance(x, FeatureBags)
+        }
+        bags, samples = {**(bags or {}), **encoded}, np.arange(len(cohort))
         present = {
             m: np.isin(samples, bags[m].owners) if m in bags else data.present
             for m, data in cohort.modalities.items()
@@ -108,7 +111,16 @@ class Rows:
         data = self._cohort.modalities[modality]
         if isinstance(data, Table):
             return data.take(self.samples)
-        return Table.of(self.tiles(modality).mean_of(lambda vectors: vectors))
+        return Table.of(self.means(modality, lambda vectors: vectors))
+
+    def means(self, modality: str, describe: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Each bag's mean of what `describe` makes of encoded images, or of its tile features."""
+        data = self._cohort.modalities[modality]
+        if isinstance(data, FeatureBags):  # their sums are known, which spares reading them again
+            return np.where(
+                self.present(modality)[:, None], data.take(self.samples).means(), np.nan
+            )
+        return self.tiles(modality).mean_of(describe)
 
     def tiles(self, modality: str) -> Tiles:
         """Each image or tile of these rows, once."""
@@ -174,13 +186,11 @@ class Rows:
 
         A bag with more than `most_tiles` gives a random choice of so many.
         """
-        arrays, rng = self.row_arrays(), np.random.default_rng(seed)
+        arrays = self.row_arrays()
         for m in self.images:
             tiles = self.tiles(m)
             if most_tiles is not None:
-                shuffled = np.lexsort((rng.random(len(tiles)), tiles.owners))
-                places = np.arange(len(tiles)) - np.searchsorted(tiles.owners, tiles.owners)
-                tiles = tiles.take(np.sort(shuffled[places < most_tiles]))
+                tiles = tiles.sampled(most_tiles, seed)
             absent = np.flatnonzero(~self.present(m))
             gaps = np.searchsorted(tiles.owners, absent)
             arrays[m] = np.insert(tiles.encoded(), gaps, 0, axis=0)

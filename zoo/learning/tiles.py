@@ -6,17 +6,47 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from oncozoo.datasets import FeatureBags
 from oncozoo.learning.folds import Folds, from_numbers
 
 TILES_PER_CHUNK = 64  # read at a time, which bounds the memory when they are mapped from disk
 
 
+class StoredVectors:
+    """The tile features of many slides as one array, which reads only the rows asked for."""
+
+    dtype = np.dtype(np.float32)
+
+    def __init__(self, bags: FeatureBags) -> None:
+        self._slides = [slide for slides in bags.slides for slide in slides]
+        self._starts = np.cumsum([0, *map(len, self._slides)])
+        self.shape = (int(self._starts[-1]), len(bags.features))
+
+    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
+        wanted, places = np.unique(indices, return_inverse=True)
+        values, bounds = (
+            np.empty((len(wanted), self.shape[1]), self.dtype),
+            np.searchsorted(wanted, self._starts),
+        )
+        for i in np.flatnonzero(np.diff(bounds)):
+            part = slice(bounds[i], bounds[i + 1])
+            values[part] = self._slides[i].read(wanted[part] - self._starts[i])
+        return values if np.array_equal(wanted, indices) else values[places]
+
+
 class Bags(NamedTuple):
     """One image modality of a whole cohort, with a row for each image or tile."""
 
-    values: np.ndarray  # the encoder's output, which may be mapped from disk
+    values: np.ndarray | StoredVectors  # the encoder's output, which may stay on disk
     owners: np.ndarray  # each tile's sample, in rising order
     positions: np.ndarray  # each tile's (x, y) in its picture
+
+    @classmethod
+    def of(cls, bags: FeatureBags) -> "Bags":
+        """Tiles that came encoded."""
+        positions = [slide.positions() for slides in bags.slides for slide in slides]
+        owners = np.repeat(np.arange(len(bags.slides)), bags.sizes)
+        return cls(StoredVectors(bags), owners, np.concatenate([np.empty((0, 2), int), *positions]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +56,7 @@ class Tiles:
     Each tile has its row's target, patient and inner fold.
     """
 
-    _bags: Bags
+    bags: Bags
     indices: np.ndarray  # each tile's position in the bags
     owners: np.ndarray  # each tile's row
     _row_targets: Callable[[], np.ndarray]  # called when needed: only training rows have targets
@@ -39,7 +69,7 @@ class Tiles:
     @property
     def positions(self) -> np.ndarray:
         """Each tile's (x, y) in its picture, in pixels at full resolution."""
-        return self._bags.positions[self.indices]
+        return self.bags.positions[self.indices]
 
     @property
     def targets(self) -> np.ndarray:
@@ -61,10 +91,18 @@ class Tiles:
 
     def encoded(self) -> np.ndarray:
         """The encoder's output for each tile, read into memory."""
-        return np.asarray(self._bags.values[self.indices])
+        return np.asarray(self.bags.values[self.indices])
 
     def take(self, index: np.ndarray | slice) -> Self:
         return replace(self, indices=self.indices[index], owners=self.owners[index])
+
+    def sampled(self, most: int, seed: int) -> Self:
+        """A random choice of at most so many tiles of each row."""
+        if np.bincount(self.owners).max(initial=0) <= most:
+            return self
+        shuffled = np.lexsort((np.random.default_rng(seed).random(len(self)), self.owners))
+        places = np.arange(len(self)) - np.searchsorted(self.owners, self.owners)
+        return self.take(np.sort(shuffled[places < most]))
 
     def mean_by_row(self, values: np.ndarray) -> np.ndarray:
         """From a vector per tile, the mean of each row. It is NaN for a row with no tile here."""
@@ -79,7 +117,7 @@ class Tiles:
 
     def mean_of(self, describe: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`mean_by_row(describe(encoded()))` as float32, a few tiles at a time."""
-        width = describe(np.zeros((1, *self._bags.values.shape[1:]), self._bags.values.dtype)).size
+        width = describe(np.zeros((1, *self.bags.values.shape[1:]), self.bags.values.dtype)).size
         sums = np.zeros((len(self._row_groups), width))
         for start in range(0, len(self), TILES_PER_CHUNK):
             chunk = self.take(slice(start, start + TILES_PER_CHUNK))

@@ -46,6 +46,7 @@ class About:
     images: range
     method: str | tuple[str | Only, ...]  # for the report's methods paragraph, whole or in parts
     paper: str = ""  # title and authors
+    tile_features: bool = False  # whether those may stand for images
 
     def method_of(self, outcome: str, inputs: Iterable[str]) -> str:
         """What was done in a run with this kind of outcome, on "tables", "images" or both."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 from PIL import Image
 
-from oncozoo.datasets import Cohort, Images
+from oncozoo.datasets import Cohort, FeatureBags, Images
 from oncozoo.datasets.images import Encoded
 from oncozoo.outcomes import Mistake
 from oncozoo.report.figures import image
@@ -33,7 +33,11 @@ def thumbnail(content: bytes, alt: str) -> Markup:
 
 def worst(cohort: Cohort, model: Model, mistakes: list[Mistake]) -> dict[str, list[Case]]:
     """Per image modality, the first of the mistakes, each of another patient."""
-    images = {m: data for m, data in cohort.modalities.items() if isinstance(data, Images)}
+    images = {
+        m: data
+        for m, data in cohort.modalities.items()
+        if isinstance(data, Images) and not isinstance(data, FeatureBags)
+    }
     cases: dict[str, list[Case]] = {}
     for m, data in images.items():
         by_patient: dict[str, Mistake] = {}

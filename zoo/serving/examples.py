@@ -42,6 +42,7 @@ def made_up(inputs: dict[str, ServedInput], image_format: str) -> Feed:
         shape = (1, len(given["features"]))
         feed[name] = {
             "numbers": np.ones(shape, np.float32),
+            "tiles": np.ones((1, *shape), np.float32),
             "text": np.full(shape, "", object),
             "image": np.array([picture.getvalue()], object),
         }[given["kind"]]

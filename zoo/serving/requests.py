@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from oncozoo.datasets import Cohort, Images
+from oncozoo.datasets import Cohort, FeatureBags, Images
 from oncozoo.learning.inputs import table_arrays
 from oncozoo.serving.schema import EXTRA, served_name
 from oncozoo.storage.presets import Location
@@ -60,6 +60,8 @@ def request(model: Reader, data: Any) -> Request:
 
 def bags(images: Images) -> np.ndarray:
     """Each sample's tiles as a row, padded with empty ones. One tile a sample gives a vector."""
+    if isinstance(images, FeatureBags):
+        return images.padded()
     rows = [[tile for picture in bag for tile in picture.tiles()] for bag in images.pictures]
     padded = np.full((len(rows), max(1, *map(len, rows))), b"", object)
     for row, tiles in zip(padded, rows, strict=True):

@@ -19,7 +19,7 @@ SIGNATURE = "serving_default"
 class ServedInput(TypedDict):
     """One input of the signature."""
 
-    kind: Literal["numbers", "text", "image"]
+    kind: Literal["numbers", "text", "image", "tiles"]
     features: list[str]  # its columns, in order
 
 
@@ -35,7 +35,9 @@ def served_inputs(inputs: Mapping[str, Input]) -> dict[str, ServedInput]:
     for m, given in inputs.items():
         if given["kind"] == "images":
             served[m] = ServedInput(kind="image", features=[])
-        if given.get("features"):
+        if given["kind"] == "features":
+            served[m] = ServedInput(kind="tiles", features=given["features"])
+        elif given.get("features"):
             served[m] = ServedInput(kind="numbers", features=given["features"])
         if given.get("text"):
             served[text_name(m)] = ServedInput(kind="text", features=given["text"])

@@ -15,9 +15,10 @@ MANIFEST = "manifest.json"
 
 
 class Input(TypedDict):
-    """One modality of a model. Images have a `kind` and, since format 2, a `view`."""
+    """One modality of a model: a table, images or bags of tile features."""
 
-    kind: Literal["table", "images"]
+    kind: Literal["table", "images", "features"]
+    per_slide: NotRequired[bool]  # a sample's tiles come as features, or as a folder of images
     features: NotRequired[list[str]]  # the columns of numbers, in order
     text: NotRequired[list[str]]
     scale: NotRequired[dict[str, list]]  # from `preprocessing.drift.profile`

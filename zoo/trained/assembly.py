@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import keras
 
-from oncozoo.datasets import Cohort, Table
+from oncozoo.datasets import Cohort, FeatureBags, Images, Table
 from oncozoo.entry import make_head
-from oncozoo.layers.bags import BagModel, MeanPooling, RowPerTile, UnpackBags
+from oncozoo.layers.bags import BagModel, MeanPooling, RowPerTile, UnpackBags, UnpackVectors
 from oncozoo.layers.tables import Present, Standardize
 from oncozoo.learning.graphs import inputs_behind, model_between, producer
 from oncozoo.learning.inputs import owners_name, present_name, text_name
@@ -35,9 +35,15 @@ def describe_inputs(cohort: Cohort) -> dict[str, Input]:
             scale=drift.profile(data, cohort.groups),
         )
         if isinstance(data, Table)
-        else Input(kind="images")
+        else _describe_bags(data)
         for m, data in cohort.modalities.items()
     }
+
+
+def _describe_bags(bags: Images) -> Input:
+    if isinstance(bags, FeatureBags):
+        return Input(kind="features", per_slide=True, features=list(bags.features), text=[])
+    return Input(kind="images", per_slide=True) if bags.per_slide else Input(kind="images")
 
 
 def image_modalities(inputs: Mapping[str, Input]) -> list[str]:
@@ -58,13 +64,16 @@ def assemble(
         if given["kind"] == "table":
             feed |= tensors
             _name_preprocessing(head, m)
+        elif m in head.input and given["kind"] == "features":
+            feed[m], feed[owners_name(m)] = UnpackVectors(name=part_name("bags", m))(tensors[m])
         elif m in head.input:
             tiles, feed[owners_name(m)] = UnpackBags(name=part_name("bags", m))(tensors[m])
             feed[m] = _renamed(encoders[m], part_name("encoder", m))(tiles)
     outputs = _renamed(head, HEAD)({name: feed[name] for name in head.input})
     # This output also keeps an input that the head has no use for in the model.
     outputs = {**outputs, MODALITIES_PRESENT: join([feed[present_name(m)] for m in inputs])}
-    return (BagModel if image_modalities(inputs) else keras.Model)(raw, outputs)
+    has_bags = any(given["kind"] != "table" for given in inputs.values())
+    return (BagModel if has_bags else keras.Model)(raw, outputs)
 
 
 def preprocessing_of(head: keras.Model, modality: str) -> keras.Model | None:
@@ -107,6 +116,8 @@ def from_format_1(stored: keras.Model, inputs: Mapping[str, Input]) -> keras.Mod
 def _raw_inputs(modality: str, given: Input) -> dict[str, keras.KerasTensor]:
     if given["kind"] == "images":
         return {modality: keras.Input((None,), dtype="string", name=modality)}
+    if given["kind"] == "features":
+        return {modality: keras.Input((None, len(given["features"])), name=modality)}
     kinds = {modality: ("features", "float32"), text_name(modality): ("text", "string")}
     widths = {"features": len(given["features"]), "text": len(given["text"])}
     return {

@@ -18,9 +18,17 @@ import pandas as pd
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from oncozoo.datasets import Cohort, Images, InputError, Table, read_inputs
-from oncozoo.learning.inference import StreamedHead, TileSource, batch_slices, cells_per_row, joined
+from oncozoo.datasets import Cohort, FeatureBags, Images, InputError, Table, read_inputs
+from oncozoo.learning.inference import (
+    StreamedHead,
+    TileSource,
+    batch_slices,
+    cells_per_row,
+    encoded_source,
+    joined,
+)
 from oncozoo.learning.inputs import present_arrays, table_arrays
+from oncozoo.learning.tiles import Bags
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.outcomes import Outcome, Survival
 from oncozoo.preprocessing import drift
@@ -137,10 +145,11 @@ class Model:
     def read(self, data: Any) -> Cohort:
         """The data with this model's modalities and columns, checked to be on its scale."""
         expected = {
-            m: (given["features"], given["text"]) if given["kind"] == "table" else None
+            m: (given["features"], given["text"]) if given["kind"] != "images" else None
             for m, given in self.inputs.items()
         }
-        cohort = read_inputs(data, expected)
+        bags = [m for m, given in self.inputs.items() if given.get("per_slide")]
+        cohort = read_inputs(data, expected, bags=bags)
         for m, table in cohort.modalities.items():
             if isinstance(table, Table):
                 drift.check(m, table, self.inputs[m]["scale"])
@@ -204,7 +213,8 @@ class Model:
 
     @cached_property
     def _streamed_head(self) -> StreamedHead:
-        return StreamedHead(self.head, list(self.encoders))
+        bags = [m for m, given in self.inputs.items() if given["kind"] != "table"]
+        return StreamedHead(self.head, bags)
 
     @cached_property
     def _traced_encoders(self) -> dict[str, Any]:
@@ -219,6 +229,9 @@ class Model:
             arrays |= present_arrays(m, data.present)
             if isinstance(data, Table):
                 arrays |= table_arrays(m, data)
+            elif isinstance(data, FeatureBags):
+                bags = Bags.of(data)
+                sources[m] = encoded_source(bags.values, np.arange(len(bags.owners)), bags.owners)
             elif m in self._traced_encoders:
                 sources[m] = picture_source(data, self._traced_encoders[m])
         return joined(

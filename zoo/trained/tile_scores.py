@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.datasets import Cohort, Images, Table
-from oncozoo.datasets.modalities import Picture
+from oncozoo.datasets.modalities import Picture, TileVectors
 from oncozoo.learning.inference import MOST_TILES
 from oncozoo.learning.inputs import table_arrays
 from oncozoo.trained.model import Model
@@ -19,7 +19,9 @@ class TileScores(NamedTuple):
 
     sample: int  # its position in the cohort
     picture: Picture
-    positions: np.ndarray  # each tile's (x, y), in pixels at full resolution
+    positions: (
+        np.ndarray
+    )  # each tile's (x, y), in pixels at full resolution, or as its file gives it
     scores: np.ndarray  # each tile's prediction: class probabilities, or first the risk or value
 
 
@@ -64,6 +66,12 @@ def tile_scores(model: Model, cohort: Cohort, modality: str) -> Iterator[TileSco
 
 def _batches(picture: Picture) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Some tiles at a time, as a model takes them, and their positions."""
+    if isinstance(picture, TileVectors):
+        positions, start = picture.positions(), 0
+        for block in picture.blocks():
+            yield block, positions[start : start + len(block)]
+            start += len(block)
+        return
     tiles = picture.located_tiles()
     while batch := list(islice(tiles, MOST_TILES)):
         yield np.array([t.image for t in batch], object), np.array([(t.x, t.y) for t in batch])

@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 
-from oncozoo.datasets import Cohort, Images, InputError, Table, limits
+from oncozoo.datasets import Cohort, FeatureBags, Images, InputError, Table, limits
 from oncozoo.learning.inputs import owners_name, present_name, text_name
 from oncozoo.models import About
 from oncozoo.outcomes import KINDS
@@ -23,6 +23,9 @@ def check_cohort(cohort: Cohort) -> None:
 
 def check_inputs(name: str, about: About, cohort: Cohort) -> None:
     """Raises InputError unless the entry takes the cohort's kinds of data."""
+    for m, data in cohort.modalities.items():
+        if isinstance(data, FeatureBags) and not about.tile_features:
+            raise InputError(f"{name} cannot take the tile features {m!r}. Use auto.")
     images = sum(isinstance(data, Images) for data in cohort.modalities.values())
     tables = len(cohort.modalities) - images
     if tables not in about.tables or images not in about.images:

@@ -12,7 +12,7 @@ import keras
 import numpy as np
 from tqdm import tqdm
 
-from oncozoo.datasets import Cohort, Images
+from oncozoo.datasets import Cohort, FeatureBags, Images
 from oncozoo.entry import Entry
 from oncozoo.evaluation.nested import Study
 from oncozoo.evaluation.records import FoldResult
@@ -38,7 +38,9 @@ class Task(NamedTuple):
 def make_encoders(entry: Entry, cohort: Cohort) -> dict[str, keras.Model]:
     """The entry's frozen encoder for each image modality."""
     return {
-        m: entry.encoder(m) for m, data in cohort.modalities.items() if isinstance(data, Images)
+        m: entry.encoder(m)
+        for m, data in cohort.modalities.items()
+        if isinstance(data, Images) and not isinstance(data, FeatureBags)
     }
 
 

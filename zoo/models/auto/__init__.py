@@ -7,6 +7,7 @@ ABOUT = About(
     inputs="any mix of tables and images",
     tables=ANY,
     images=ANY,
+    tile_features=True,
     method=(
         Only("tables", "Tables were imputed and standardised."),
         Only("images", "Images were described by a frozen EfficientNet-B0."),

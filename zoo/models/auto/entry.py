@@ -9,7 +9,7 @@ from oncozoo.entry import Entry, make_head
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
-from oncozoo.models.auto import members, single_score
+from oncozoo.models.auto import members, pooled, single_score
 from oncozoo.models.auto.design import standardised
 from oncozoo.models.auto.network import Network
 from oncozoo.models.auto.stacking import expected_weights, stacking_weights
@@ -44,13 +44,16 @@ class Auto(Entry):
             "trees": members.trees(x, rows, job),
             "networks": members.networks(x, members.ranked(x, rows, per_row=0.5), rows, job),
         }
+        of_tiles = pooled.members(rows, job, null)
         evidence = np.array(
             [member.evidence for member in linear.values()]
             + [outcome.unlink(member.held_out) - null for member in others.values()]
+            + list(of_tiles.evidence.values())
         )
         sees_one = [member.sees_one_modality for member in linear.values()] + [False] * len(others)
+        sees_one += [len(tables) > 1] * len(of_tiles.evidence)
         weights = stacking_weights(outcome, evidence, null, y, expected_weights(np.array(sees_one)))
-        weight = dict(zip([*linear, *others], weights.tolist(), strict=True))
+        weight = dict(zip([*linear, *others, *of_tiles.evidence], weights.tolist(), strict=True))
         job.record.notes["stacking weights"] = weight
 
         inputs = rows.inputs()
@@ -61,6 +64,7 @@ class Auto(Entry):
         # The other members' estimates hold the null scores, which must count once in all.
         null_share = 1 - sum(weight[name] for name in others)
         dense.set_weights([matrix[:-1], matrix[-1] + null * null_share])
+        scores = of_tiles.added(scores, inputs, weight)
         used = [name for name in others if weight[name] > 0]
         estimates = [others[name].keras(features) for name in used]
         stacked = outcome.stack_layer([weight[name] for name in used])([scores, *estimates])

@@ -9,7 +9,7 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.linear import Tuned
 from oncozoo.learning.ridge import averaged_ridge
 from oncozoo.learning.rows import Rows
-from oncozoo.models.auto import members
+from oncozoo.models.auto import members, pooled
 from oncozoo.models.auto.design import Design
 from oncozoo.models.auto.stacking import stacking_weights
 from oncozoo.outcomes import SingleScore
@@ -20,6 +20,7 @@ from oncozoo.statistics.ridge import RidgePath
 # The weights that stacking starts from. The separate ridge models each add their own part of the
 # score, where any other member stands for the whole.
 SEPARATE, JOINT, ADAPTIVE, TREES, NETWORKS = 0.3, 0.2, 0.2, 0.25, 0.05
+POOLED = 0.1  # for each pooling of tiles, shared out among the modalities
 TREES_ON_CLINICAL = 0.5  # where all columns are clinical, trees are as good as the ridge model
 # Events are few, and members are much alike, so the mix is held far more firmly than for classes.
 MIX_PENALTY = 40.0
@@ -44,9 +45,12 @@ def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
         "networks": members.networks(design.x, columns, rows, job),
     }
     expected |= {"trees": TREES if design.assays else TREES_ON_CLINICAL, "networks": NETWORKS}
+    of_tiles = pooled.members(rows, job, outcome.null_scores(targets))
+    expected |= dict.fromkeys(of_tiles.evidence, POOLED / len(rows.modalities))
     held_out = np.array(
         [tuned.held_out for tuned in linear.values()]
         + [other.held_out for other in others.values()]
+        + list(of_tiles.evidence.values())
     )
     shares = stacking_weights(
         outcome, held_out, np.zeros(1), targets, np.array([*expected.values()]), MIX_PENALTY
@@ -58,6 +62,7 @@ def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
     x, dense = design.keras(inputs), keras.layers.Dense(1)
     linear_score = dense(x)
     dense.kernel.assign(sum(weight[name] * tuned.model.kernel for name, tuned in linear.items()))
+    linear_score = of_tiles.added(linear_score, inputs, weight)
     used = [name for name in others if weight[name] > 0]
     stack = outcome.stack_layer([weight[name] for name in used])
     score = stack([linear_score, *(others[name].keras(x) for name in used)])
