@@ -73,3 +73,13 @@ def test_clinical_columns_bypass_selection_and_the_head_scales_as_training_did(k
     fold = Study(entry, rows, Settings("aifsdl_pcd", trials=4)).fold(np.arange(200), tmp_path)
     assert fold.record.chosen["sheet"] == ["f0", "f1"] and len(fold.record.chosen["rna"]) <= 30
     assert np.corrcoef(fold.prediction[:, 0], (2 * program + age)[:200])[0, 1] > 0.95
+
+
+@pytest.mark.parametrize(("kind", "loss"), [("survival", "integrated_brier"), ("quantity", "rmse")])
+def test_oracles_are_compared_by_the_outcomes_loss(kind, loss, tmp_path):
+    cohort = cohorts.with_outcome(cohorts.for_entry("aifsdl_pcd", tmp_path), kind)
+    quick = {"repeats": 2, "trials": 2, "folds": 2, "options": {"masks": 5}, "verbose": False}
+    scores = oncozoo.compare("aifsdl_pcd", cohort, ["alo"], tmp_path, **quick).scores
+    assert scores["oracle"].tolist() == ["alo", "alo", "random", "random"]
+    # Knowing nothing gives about 0.2, and the values' deviation of 17.
+    assert scores[loss].between(0, {"survival": 0.2, "quantity": 17}[kind]).all()

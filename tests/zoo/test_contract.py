@@ -4,6 +4,8 @@ import json
 import shutil
 import zipfile
 from dataclasses import asdict, dataclass, replace
+from functools import cache
+from itertools import cycle
 from unittest import mock
 
 import cohorts
@@ -29,7 +31,7 @@ from oncozoo.outcomes import KINDS, outcome_of
 from oncozoo.workflows import stages
 
 # The quick suite takes every entry with classes, and each other outcome with one entry.
-QUICK = {("aifsdl_pcd", "survival"), ("idl_ccdc", "quantity")}
+QUICK = {("aifsdl_pcd", "quantity"), ("idl_ccdc", "survival")}
 COLUMNS = {  # of predictions.csv: the truth's, then the prediction's
     "classes": (["label"], ["prediction", "p_class 0", "p_class 1", "p_class 2"]),
     "quantity": (["label"], ["prediction", "low", "high"]),
@@ -46,6 +48,12 @@ def combination(name, kind):
 
 
 COMBINATIONS = [combination(name, kind) for name in models.ENTRIES for kind in KINDS]
+# For the costliest checks: every entry with classes, and with one of the other outcomes in turn.
+SOME_COMBINATIONS = [
+    combination(name, kind)
+    for name, other in zip(models.ENTRIES, cycle(["survival", "quantity"]))
+    for kind in ("classes", other)
+]
 
 
 class Stop(BaseException):
@@ -58,6 +66,7 @@ class Case:
     kind: str
     cohort: Cohort
     run: oncozoo.Run
+    model: oncozoo.Model  # loaded from a copy of the run's model folder
 
     def study(self, cohort, paper=False):
         entry = models.entry(self.name, **cohorts.SMALL.get(self.name, {}), paper=paper)
@@ -68,11 +77,19 @@ class Case:
         return np.flatnonzero(self.run.predictions["fold"] == fold)
 
 
+@pytest.fixture(scope="module")
+def case_of(tmp_path_factory):
+    """Each combination is fitted once, in whatever order the tests ask for it."""
+    return cache(lambda name, kind: fitted(name, kind, tmp_path_factory.mktemp(name)))
+
+
 @pytest.fixture(scope="module", params=COMBINATIONS)
-def case(request, tmp_path_factory):
+def case(request, case_of):
+    return case_of(*request.param)
+
+
+def fitted(name, kind, folder):
     """A run that was stopped after the first stage of its first fold, and resumed."""
-    name, kind = request.param
-    folder = tmp_path_factory.mktemp(name)
     cohort = cohorts.with_outcome(cohorts.for_entry(name, folder), kind)
     settings = {"trials": 2, "folds": 2, "options": cohorts.SMALL.get(name), "verbose": False}
     log = Job._record_search
@@ -83,7 +100,9 @@ def case(request, tmp_path_factory):
 
     with mock.patch.object(Job, "_record_search", log_and_stop), pytest.raises(Stop):
         oncozoo.fit(name, cohort, folder / "run", **settings)
-    return Case(name, kind, cohort, oncozoo.fit(name, cohort, folder / "run", **settings))
+    run = oncozoo.fit(name, cohort, folder / "run", **settings)
+    moved = shutil.copytree(run.folder / "model", folder / "moved")
+    return Case(name, kind, cohort, run, oncozoo.load(moved))
 
 
 def assert_predicts(case, table, prediction, tolerance):
@@ -146,10 +165,9 @@ def test_held_out_patients_change_nothing_and_nor_does_a_stop(case, tmp_path):
     assert_predicts(case, case.run.predictions.iloc[kept], fold.prediction[:6], 1e-6)
 
 
-def test_predict_the_keras_file_and_the_saved_model_agree(case, tmp_path):
+def test_predict_the_keras_file_and_the_saved_model_agree(case):
     cohort = case.cohort.take(np.arange(10))
-    shutil.copytree(case.run.folder / "model", tmp_path / "moved")
-    predicted = oncozoo.load(tmp_path / "moved").predict(cohort)
+    predicted = case.model.predict(cohort)
     assert list(predicted)[:2] == ["sample", COLUMNS[case.kind][1][0]]
     feed = {}
     for m, data in cohort.modalities.items():
@@ -158,9 +176,8 @@ def test_predict_the_keras_file_and_the_saved_model_agree(case, tmp_path):
             feed[m] = np.array(tiles, object)
         else:
             feed |= table_arrays(m, data)
-    reloaded = keras.saving.load_model(case.run.folder / "model" / "model.keras")
     outcome, folder = outcome_of(case.cohort), case.run.folder / "serving" / "1"
-    prediction = reloaded(tensors(feed, reloaded))[outcome.output]
+    prediction = case.model.keras(tensors(feed, case.model.keras))[outcome.output]
     assert_predicts(case, predicted, prediction, 1e-5)
     served, in_c = run_in_session(folder, feed), run_in_c(folder, feed)
     for name, expected in outcome.serving_outputs(prediction).items():
@@ -190,7 +207,7 @@ def test_a_saved_model_holds_no_identifier_or_code(case):
 
 def test_a_saved_model_holds_no_patients_values(case):
     """No three neighbouring values of a row are stored, either raw or as the head computes them."""
-    model, files = case.run.model, list((case.run.folder / "serving").rglob("*"))
+    model, files = case.model, list((case.run.folder / "serving").rglob("*"))
     with zipfile.ZipFile(case.run.folder / "model" / "model.keras") as archive:
         stored = archive.read("model.weights.h5")
     stored += b"".join(path.read_bytes() for path in files if path.is_file())
@@ -210,7 +227,7 @@ def test_a_saved_model_holds_no_patients_values(case):
 
 
 def test_the_parts_of_a_model_have_names(case):
-    model, modalities = case.run.model, case.cohort.modalities
+    model, modalities = case.model, case.cohort.modalities
     images = [m for m, data in modalities.items() if isinstance(data, Images)]
     assert list(model.encoders) == images
     assert ("rna" in model.preprocessing) == ("rna" in modalities)
@@ -258,6 +275,7 @@ def test_the_noise_test_catches_features_chosen_on_all_patients(pair, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("case", SOME_COMBINATIONS, indirect=True)
 def test_it_can_be_fine_tuned(case, tmp_path, monkeypatch):
     monkeypatch.setattr("oncozoo.workflows.transfer.MOST_EPOCHS", 2)
     cohort = cohorts.with_outcome(cohorts.for_entry(case.name, tmp_path, seed=1), case.kind, 1)
@@ -268,6 +286,7 @@ def test_it_can_be_fine_tuned(case, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("case", SOME_COMBINATIONS, indirect=True)
 def test_the_printed_settings_train(case, tmp_path):
     fold = case.study(case.cohort, paper=True).fold(case.held(0), tmp_path)
     assert_coherent(case.kind, fold.prediction)
