@@ -7,7 +7,6 @@ import os
 import shutil
 import subprocess
 from dataclasses import replace
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import cohorts
@@ -15,6 +14,7 @@ import keras
 import matplotlib
 import numpy as np
 import pytest
+from pages import Page
 from PIL import Image
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
@@ -35,29 +35,6 @@ from oncozoo.workflows.training import PACKAGES
 
 BOLD = "<b>x</b>"
 AWKWARD = '$\\nope{$ "><i>肿瘤</i> {{ 7 * 7 }}'
-
-
-class Page(HTMLParser):
-    """The text of each section, and each tag with its attributes."""
-
-    def __init__(self, source):
-        super().__init__()
-        self.source, self.tags, self.parts, self.section = source, [], {}, ""
-        self.feed(source)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-        if tag == "section":
-            self.section = dict(attributes)["id"]
-
-    def handle_data(self, data):
-        self.parts.setdefault(self.section, []).append(data)
-
-    def __getitem__(self, section):
-        return " ".join(" ".join(self.parts[section]).split())
-
-    def images(self):
-        return [attributes["src"] for tag, attributes in self.tags if tag == "img"]
 
 
 def chances(y, classes, rng, skill=1.5):

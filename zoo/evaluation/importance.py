@@ -122,7 +122,7 @@ def add_replaced(head: keras.Model, test: Rows, modality: str, changes: NumericC
 def category_shares(training: Rows, modality: str) -> dict[int, dict[str, float]]:
     """For the text columns that tell most of the outcome, each common category's share of rows."""
     text = training.table(modality).text
-    categories = common_categories(text, training.groups)
+    categories = [pair for pair in common_categories(text, training.groups) if pair[1]]
     if not categories:
         return {}
     words = plain(tf.constant(text, tf.string, text.shape)).numpy()

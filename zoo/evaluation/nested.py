@@ -20,12 +20,13 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.oracles.seeding import seeded
 from oncozoo.oracles.threads import one_thread
-from oncozoo.outcomes import Outcome
+from oncozoo.outcomes import Outcome, Predictions, outcome_of
 
 INNER_FOLDS = 3  # each costs a network per trial, and three still train on two thirds of the rows
 CUT_ROWS = 1000  # training rows that are predicted to place the cuts, which then move by about 2%
 
 Status = Callable[[str], None]
+Predict = Callable[[np.ndarray], np.ndarray]  # for held-out samples, learning from the others
 
 
 def outer_folds(cohort: Cohort, settings: Settings) -> list[np.ndarray]:
@@ -34,6 +35,18 @@ def outer_folds(cohort: Cohort, settings: Settings) -> list[np.ndarray]:
     count = min(settings.folds, len(set(units))) if cohort.hold_out_sites else settings.folds
     folds = split(replace(cohort, groups=units), np.arange(len(cohort)), count, settings.seed)
     return [held_out for _, held_out in folds]
+
+
+def over_folds(cohort: Cohort, folds: list[np.ndarray], predict: Predict) -> Predictions:
+    """The predictions for each fold's held-out samples, one fold after another."""
+    samples = np.concatenate(folds)
+    return Predictions(
+        outcome_of(cohort).truth(cohort)[samples],
+        np.concatenate([predict(held_out) for held_out in folds]),
+        cohort.groups[samples],
+        folds=np.repeat(np.arange(len(folds)), [len(held_out) for held_out in folds]),
+        sites=cohort.fold_units[samples] if cohort.hold_out_sites else None,
+    )
 
 
 class Learned(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -26,16 +27,23 @@ class Draws(NamedTuple):
 Resampled = dict[str, Draws]  # by the name of the measure
 
 
-def resamples(groups: np.ndarray, seed: int = 0) -> Iterator[np.ndarray]:
+def resamples(
+    groups: np.ndarray, sites: np.ndarray | None = None, seed: int = 0
+) -> Iterator[np.ndarray]:
     """How often each sample is in each resample of the patients, some resamples at a time.
 
-    The first is the cohort itself.
+    The first is the cohort itself. If `sites` are given, they are resampled too.
     """
-    _, patient = np.unique(groups, return_inverse=True)
-    count, rng = patient.max() + 1, np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
+    units = [np.unique(x, return_inverse=True)[1] for x in (groups, sites) if x is not None]
+
+    def drawn(unit: np.ndarray, size: int) -> np.ndarray:
+        count = unit.max() + 1
+        return rng.multinomial(count, np.full(count, 1 / count), size).astype(float)[:, unit]
+
     yield np.ones((1, len(groups)))
     for part in np.array_split(range(RESAMPLES), min(RESAMPLES, 1 + len(groups) // CHUNK)):
-        yield rng.multinomial(count, np.full(count, 1 / count), len(part)).astype(float)[:, patient]
+        yield reduce(np.multiply, (drawn(unit, len(part)) for unit in units))
 
 
 def unseen_share(patients: float) -> float:
@@ -57,7 +65,9 @@ def draws(values: np.ndarray, limits: Range, patients: float, widening: float) -
     give 1 to 1. The interval reaches at least as far as such patients could move the value.
     """
     value = values[0]
-    room = [abs(limit - value) if np.isfinite(limit) else abs(value) or 1 for limit in limits]
+    room = [
+        min(1, abs(limit - value)) if np.isfinite(limit) else abs(value) or 1 for limit in limits
+    ]
     below, above = unseen_share(patients / widening) * np.array(room)
     return Draws(values, widening, below, above)
 
@@ -67,9 +77,10 @@ def resampled(outcome: Outcome, tested: Predictions) -> tuple[Resampled, dict[st
     truth, models = tested.truth, [tested.model, *tested.baselines.values()]
     chunks = [
         [outcome.measures(truth, prediction, weights, tested.folds) for prediction in models]
-        for weights in resamples(tested.groups)
+        for weights in resamples(tested.groups, tested.sites)
     ]
-    widening = 1.0 if tested.folds is None else FOLD_VARIANCE**0.5
+    # Drawing sites and then patients counts the patients' variance twice, as widening would.
+    widening = FOLD_VARIANCE**0.5 if tested.folds is not None and tested.sites is None else 1.0
     patients_per_sample = len(set(tested.groups)) / len(truth)
 
     def joined(prediction: np.ndarray, parts: tuple[dict[str, np.ndarray], ...]) -> Resampled:

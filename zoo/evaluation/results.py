@@ -45,6 +45,7 @@ def held_out(cohort: Cohort, folds: Results) -> Predictions:
         baselines,
         numbers,
         np.array([fold.cuts for fold in folds])[numbers] if has_cuts else (),
+        cohort.fold_units if cohort.hold_out_sites else None,
     )
 
 

@@ -1,13 +1,12 @@
 """Scores by hospital, batch or study, and whether the site gives the outcome away."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from oncozoo.datasets import Cohort
 from oncozoo.evaluation.baselines import Columns, predicted
-from oncozoo.evaluation.nested import INNER_FOLDS, outer_folds
+from oncozoo.evaluation.nested import INNER_FOLDS, Predict, outer_folds, over_folds
 from oncozoo.evaluation.records import Sites, Subset
 from oncozoo.evaluation.resampling import measure
 from oncozoo.evaluation.settings import Settings
@@ -17,13 +16,11 @@ from oncozoo.outcomes.scoring import Intervals, side
 
 MOST_SITES = 200  # the largest get a column in the model of the site alone, which bounds its size
 
-Predict = Callable[[np.ndarray], np.ndarray]  # from held-out samples, learning from the others
-
 
 def by_site(outcome: Outcome, tested: Predictions, sites: np.ndarray) -> dict[str, Subset]:
     """The model's headline measures at each site, the largest first."""
     if tested.folds is not None:  # a site may have too few patients to compare within each fold
-        tested = replace(tested, folds=np.zeros_like(tested.folds))
+        tested = replace(tested, folds=np.zeros_like(tested.folds), sites=None)
     names, site, sizes = np.unique(sites, return_inverse=True, return_counts=True)
     members = np.split(np.argsort(site, kind="stable"), sizes.cumsum()[:-1])
     return {
@@ -39,15 +36,7 @@ def headline(outcome: Outcome, tested: Predictions) -> Intervals:
 
 def cross_validated(cohort: Cohort, settings: Settings, predict: Predict) -> Intervals:
     """The headline measures of predictions for each of the cohort's outer folds."""
-    outcome, folds = outcome_of(cohort), outer_folds(cohort, settings)
-    samples = np.concatenate(folds)
-    tested = Predictions(
-        outcome.truth(cohort)[samples],
-        np.concatenate([predict(held_out) for held_out in folds]),
-        cohort.groups[samples],
-        folds=np.repeat(np.arange(len(folds)), [len(held_out) for held_out in folds]),
-    )
-    return headline(outcome, tested)
+    return headline(outcome_of(cohort), over_folds(cohort, outer_folds(cohort, settings), predict))
 
 
 def from_site_alone(cohort: Cohort, sites: np.ndarray, seed: int) -> Predict:

@@ -51,15 +51,17 @@ def on_clinical(outcome: Outcome, baselines: Mapping[str, Intervals], lead: Inte
 
 def on_sites(outcome: Outcome, sites: Sites, linear: Intervals) -> list[str]:
     """What there is to say of the sites. `linear` are the linear baseline's usual measures."""
+    name, deciding, sentences = title(outcome), outcome.deciding, []
+    if sites.predicts_outcome:
+        doubt = "" if sites.held_out else ", so the model may be recognising sites"
+        alone = span(sites.measures[deciding])
+        sentences.append(f"The site alone predicts the outcome, with {name} {alone}{doubt}.")
     if sites.held_out:
-        return ["Each site was scored by a model that had seen none of its patients."]
-    if sites.linear_held_out is None:
-        return []
-    name, deciding = title(outcome), outcome.deciding
-    return [
-        f"The site alone predicts the outcome, with {name} {span(sites.measures[deciding])}, so "
-        "the model may be recognising sites.",
-        f"With whole sites held out, the linear baseline's {name} is "
-        f"{span(sites.linear_held_out[deciding])}, against {span(linear[deciding])} without.",
-        "Use --site to score the model that way.",
-    ]
+        sentences.append("Each site was scored by a model that had seen none of its patients.")
+    if sites.linear_held_out is not None:
+        sentences.append(
+            f"With whole sites held out, the linear baseline's {name} is "
+            f"{span(sites.linear_held_out[deciding])}, against {span(linear[deciding])} with sites "
+            "mixed. Use --site to score the model itself that way."
+        )
+    return sentences

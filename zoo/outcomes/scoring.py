@@ -41,7 +41,7 @@ def side(score: Interval, reference: float = 0) -> int:
 
 def rounded(value: float, signed: bool = False) -> str:
     """To three places. A large error, in a label's own units, needs none."""
-    return f"{value:{'+' if signed else 'z'},.{3 if abs(value) < 1000 else 0}f}"
+    return f"{value:{'+' if signed else ''}z,.{3 if abs(value) < 1000 else 0}f}"
 
 
 def span(score: Interval) -> str:
@@ -67,6 +67,7 @@ class Predictions:
     baselines: Mapping[str, np.ndarray] = field(default_factory=dict)  # their predictions
     folds: np.ndarray | None = None  # each sample's fold, if these come from cross-validation
     cuts: ArrayLike = ()  # from `Scoring.cuts`: one set for all samples, or a row for each
+    sites: np.ndarray | None = None  # each sample's site, if the folds held out whole sites
 
     @property
     def sample_cuts(self) -> np.ndarray:
@@ -88,6 +89,7 @@ class Predictions:
             {name: prediction[index] for name, prediction in self.baselines.items()},
             None if self.folds is None else self.folds[index],
             self.sample_cuts[index],
+            None if self.sites is None else self.sites[index],
         )
 
 

@@ -46,7 +46,10 @@ def fold_scores(cohort: Cohort, folds: Results) -> list[FoldScore]:
 
 
 def features(details: Details) -> dict[str, FeatureTable]:
-    """Per table: the features with the largest effects, then those most often chosen."""
+    """Per table: the features with the largest effects, then those most often chosen.
+
+    The table with the largest effect comes first.
+    """
     tables = {}
     for m, summary in details.features.items():
         effects, chosen = summary.effects, summary.chosen
@@ -67,4 +70,4 @@ def features(details: Details) -> dict[str, FeatureTable]:
                 sum(count == len(details.folds) for count in chosen.values()),
                 details.final.chosen.get(m, []),
             )
-    return tables
+    return dict(sorted(tables.items(), key=lambda item: -item[1].largest))

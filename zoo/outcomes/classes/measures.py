@@ -68,7 +68,7 @@ def measures(
     reported = reported_classes(classes)
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return weights @ values / total
+        return ratio(weights @ values, total)
 
     def per_class(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
         return mean_over_classes(ratio(top, bottom)[:, reported])
@@ -79,7 +79,7 @@ def measures(
     of_true_class = (probabilities * is_true).sum(axis=1)
     values = {
         "auc": mean_over_classes(np.stack(aucs, axis=1)),
-        "accuracy": true_positives.sum(axis=1) / total,
+        "accuracy": ratio(true_positives.sum(axis=1), total),
         "balanced_accuracy": mean_over_classes(ratio(true_positives, actual)),
         "sensitivity": per_class(true_positives, actual),
         "specificity": per_class(true_negatives, total[:, None] - actual),

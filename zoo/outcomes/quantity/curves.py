@@ -55,6 +55,9 @@ def draw(truth: np.ndarray, prediction: np.ndarray) -> dict[str, Any]:
             (f"{place} its interval", {"color": colour, "linestyle": "dotted"})
             for place, colour in (("Inside", INSIDE), ("Outside", OUTSIDE))
         ],
+        "least": float(truth.min()),
+        "most": float(truth.max()),
+        "deviation": float(truth.std()),
         "samples": len(truth),
         "shown": len(shown),
         "below": int((observed < low).sum()),

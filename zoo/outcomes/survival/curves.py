@@ -74,7 +74,7 @@ def draw_risk_groups(groups: Mapping[str, Group], last_time: float, axes: Axes) 
     axes.set(xlabel="Years", ylabel="Free of the event", xticks=ticks, ylim=(0, 1.02))
     axes.set(xlim=(-0.02 * last_time, 1.02 * last_time))
     box = axes.get_position()
-    axes.set_position((box.x0, box.y0 + 0.26 * box.height, box.width, 0.74 * box.height))
+    axes.set_position(box.shrunk(0.96, 0.74).anchored("NE", box))  # room for the numbers at risk
 
 
 def risk_groups(patients: Predictions, chance: np.ndarray, horizon: float) -> dict[str, Any] | None:
@@ -130,7 +130,8 @@ def draw(
         axes.plot(predicted, observed, marker="o", markersize=4, clip_on=False, **pen(0))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.set(xlabel="Predicted risk", ylabel="Observed risk", xlim=(0, top), ylim=(0, top))
+        axes.set(xlabel="Predicted risk", ylabel="Observed risk", xlim=(0, 1.03 * top))
+        axes.set(ylim=axes.get_xlim())
 
     def auc_over_time(axes: Axes) -> None:
         cases = np.searchsorted(np.sort(time[event > 0]), scored, side="right")
@@ -142,6 +143,7 @@ def draw(
         axes.set(xlabel="Years", ylabel="AUC", xlim=(0, None))
         axes.set(ylim=(min(0.4, axes.get_ylim()[0]), 1.02))
 
+    followed = statistics.kaplan_meier(time, 1 - event)
     (slope,) = statistics.calibration_slope(time, event, chance, horizon)
     return {
         "risk_groups": risk_groups(patients, chance, horizon),
@@ -149,6 +151,7 @@ def draw(
         "auc_over_time": auc_over_time,
         "legend": [(name, pen(i)) for i, name in enumerate(models)],
         "cohort": group_of(truth, chance, horizon),
+        "median_follow_up": next(iter(followed.times[followed.survival[0] <= 0.5].tolist()), None),
         "slope": float(slope) if np.isfinite(slope) else None,
         "scored_times": scored_times(predictions.truth[:, 0], times).tolist(),
         "cross_validated": predictions.folds is not None,
