@@ -20,7 +20,8 @@ oncozoo.import_tensorflow()
 import keras  # noqa: E402
 import tensorflow as tf  # noqa: E402
 
-from oncozoo.serving.requests import Feed, made_up  # noqa: E402
+from oncozoo.serving.examples import made_up  # noqa: E402
+from oncozoo.serving.requests import Feed  # noqa: E402
 from oncozoo.serving.schema import SCHEMA, SIGNATURE  # noqa: E402
 
 
@@ -48,7 +49,7 @@ def one_row(version: Path) -> float:
     schema = json.loads((version / SCHEMA).read_text())
     images = any(own["kind"] == "image" for own in schema["inputs"].values())
     with bare(version) as answer:
-        return seconds(partial(answer, made_up(schema, "PNG")), 15 if images else 500)
+        return seconds(partial(answer, made_up(schema["inputs"], "PNG")), 15 if images else 500)
 
 
 def row(name: str, folder: Path) -> str:

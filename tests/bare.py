@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-FLOAT, STRING = 1, 7  # TF_DataType
+FLOAT, STRING, BOOL = 1, 7, 10  # TF_DataType
 STRING_BYTES = 24  # sizeof(TF_TString)
 
 
@@ -133,8 +133,8 @@ def client(folder, fetches, feeds):
         rank = tf("NumDims", tensor, gives=c_int)
         shape = [tf("Dim", tensor, i, gives=c_int64) for i in range(rank)]
         data, size = tf("TensorData", tensor), tf("TensorByteSize", tensor, gives=c_size_t)
-        if tf("TensorType", tensor, gives=c_int) == FLOAT:
-            return np.frombuffer(ctypes.string_at(data, size), np.float32).reshape(shape)
+        if kind := {FLOAT: np.float32, BOOL: bool}.get(tf("TensorType", tensor, gives=c_int)):
+            return np.frombuffer(ctypes.string_at(data, size), kind).reshape(shape)
         items = [
             ctypes.string_at(
                 tf("StringGetDataPointer", at), tf("StringGetSize", at, gives=c_size_t)

@@ -14,6 +14,7 @@ from oncozoo.learning.inputs import owners_name
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.outcomes import Outcome
+from oncozoo.preprocessing.intake import Intake
 
 Inputs = Mapping[str, keras.KerasTensor]
 
@@ -81,6 +82,10 @@ class Entry:
             f"{type(self).__name__} has no `encoder`, so it cannot take the images {modality!r}. "
             "Leave them out, or write that method."
         )
+
+    def intake(self, rows: Rows) -> Intake:
+        """Learns the step in front of the head. `fit` gets the rows as it has prepared them."""
+        return Intake.learn(rows)
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         """Learns a head from these training rows alone.

@@ -170,7 +170,7 @@ def test_predict_the_keras_file_and_the_saved_model_agree(case):
     predicted = case.model.predict(cohort)
     assert list(predicted)[:2] == ["sample", COLUMNS[case.kind][1][0]]
     feed = {}
-    for m, data in cohort.modalities.items():
+    for m, data in case.model.read(cohort).modalities.items():
         if isinstance(data, Images):
             tiles = [next(bag[0].tiles()) if bag else b"" for bag in data.pictures]
             feed[m] = np.array(tiles, object)
@@ -191,6 +191,23 @@ def test_predict_the_keras_file_and_the_saved_model_agree(case):
     else:
         ranking = COLUMNS[case.kind][1][0]
         assert np.corrcoef(served[ranking], np.arange(10) // 2 % 3)[0, 1] > 0.6
+
+
+def test_no_answer_depends_on_the_other_rows(case):
+    """Three samples are answered alone, and beside samples that are empty or on another scale."""
+    model, cohort = case.model, case.cohort.take(np.arange(2, 12))
+    for data in cohort.modalities.values():
+        if not isinstance(data, Images):
+            data.values[3:] = data.values[3:] * 500 + 1000
+    cohort.modalities.update(
+        {m: cohorts.lacking(data, np.arange(10) == 9) for m, data in cohort.modalities.items()}
+    )
+    together, reasons = model.answers(model.read(cohort))
+    assert list(reasons[:3]) == [""] * 3 and reasons[9]
+    for row in range(3):
+        alone, (reason,) = model.answers(model.read(cohort.take(np.array([row]))))
+        np.testing.assert_allclose(alone[0], together[row], rtol=1e-5, atol=1e-5)
+        assert not reason
 
 
 def test_a_saved_model_holds_no_identifier_or_code(case):
@@ -214,7 +231,10 @@ def test_a_saved_model_holds_no_patients_values(case):
     cohort = case.cohort.take(np.arange(2, 7))
     rows = stages.make_rows(models.entry(case.name), cohort, model.encoders)
     tables = [rows.table(m).values for m in rows.modalities]
-    tables += [part(tensors(rows.arrays(), part)).numpy() for part in model.preprocessing.values()]
+    asked = rows.keeping(
+        {m: [*model.inputs[m]["features"], *model.inputs[m]["text"]] for m in rows.tables}
+    )
+    tables += [part(tensors(asked.arrays(), part)).numpy() for part in model.preprocessing.values()]
     runs = [row[:3] for table in tables for row in table if np.nan_to_num(row[:3]).all()]
     runs = [run.tobytes() for run in runs if len(run) == 3]
     assert runs and not any(run in stored for run in runs)

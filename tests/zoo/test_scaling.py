@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from oncozoo.datasets import InputError, Table
-from oncozoo.preprocessing import drift
+from oncozoo.datasets import Table
+from oncozoo.preprocessing import checks, drift
 from oncozoo.preprocessing.categories import common_categories
 from oncozoo.preprocessing.scaling import column_statistics, log_floor, without_wild_cells
 from oncozoo.preprocessing.tabular import scaler
@@ -75,8 +75,9 @@ def test_one_unlogged_sample_does_not_make_a_wide_table_unlogged():
 def test_wild_cells_in_training_do_not_blind_the_scale_check():
     logged = np.random.default_rng(0).normal(9, 1, (200, 12))
     spoiled = np.vstack([logged, np.full((3, 12), 9999)])
-    with pytest.raises(InputError, match="another scale"):
-        drift.check("rna", Table.of(2**logged), drift.profile(Table.of(spoiled)))
+    check = checks.scale("rna", checks.bounds(drift.profile(Table.of(spoiled))), checks.PREPARE)
+    assert check(np.float32(2**logged)).numpy().all()
+    assert not check(np.float32(logged)).numpy().any()
 
 
 @pytest.mark.parametrize("rows_each", [1, 4])

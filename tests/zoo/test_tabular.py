@@ -3,14 +3,13 @@ import numpy as np
 import pytest
 from sklearn.feature_selection import f_classif
 
-from oncozoo.datasets import InputError, Table
+from oncozoo.datasets import Table
 from oncozoo.entry import make_head
 from oncozoo.evaluation.baselines import linear_baseline
 from oncozoo.learning import linear
 from oncozoo.learning.inference import tensors
 from oncozoo.learning.rows import Rows
 from oncozoo.outcomes import Classes
-from oncozoo.preprocessing import drift
 from oncozoo.preprocessing.tabular import Features
 
 
@@ -86,29 +85,6 @@ def test_genes_rank_as_by_anova():
         Classes.numbered(3).best_features(x, y, 30).tolist()
         == np.argsort(-f_classif(x, y)[0]).tolist()
     )
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_another_scale_is_refused_and_new_patients_are_not(seed):
-    rng = np.random.default_rng(seed)
-    logged = rng.uniform(4, 12, 300) + rng.normal(size=(80, 300)) * rng.uniform(0.2, 1.5, 300)
-    forms = {"logged": logged, "raw": 2**logged, "z": (logged - logged.mean(0)) / logged.std(0)}
-    for trained, x in forms.items():
-        known = drift.profile(Table.of(x[:50]))
-        for given, new in forms.items():
-            for part in (new[50:], new[50:51]):
-                if given == trained:
-                    drift.check("rna", Table.of(part * 1.2), known)
-                elif {trained, given} != {"logged", "z"}:
-                    with pytest.raises(InputError, match="'rna' is on another scale"):
-                        drift.check("rna", Table.of(part), known)
-
-
-def test_sparse_tables_and_single_outliers_pass_the_scale_check():
-    rng = np.random.default_rng(0)
-    x = np.hstack([rng.random((60, 20)) < 0.03, rng.normal(50, 5, (60, 3))])
-    new = np.r_[np.ones(20), 500, 50, np.nan][None]
-    assert drift.check("t", Table.of(new), drift.profile(Table.of(x))) is None
 
 
 @pytest.mark.parametrize("kind", ["ridge", "lasso"])

@@ -21,6 +21,8 @@ from oncozoo.learning.rows import Rows
 from oncozoo.oracles.seeding import seeded
 from oncozoo.oracles.threads import one_thread
 from oncozoo.outcomes import Outcome, Predictions, outcome_of
+from oncozoo.preprocessing.guarding import guarded
+from oncozoo.preprocessing.intake import Intake
 
 INNER_FOLDS = 3  # each costs a network per trial, and three still train on two thirds of the rows
 CUT_ROWS = 1000  # training rows that are predicted to place the cuts, which then move by about 2%
@@ -55,6 +57,8 @@ class Learned(NamedTuple):
     head: keras.Model
     job: Job
     outcome: Outcome  # fitted to those rows
+    intake: Intake  # what stands in front of the head, with its checks
+    rows: Rows  # as it prepared them
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,9 @@ class Study:
         rows = job.refold("folds", rows.for_training(), INNER_FOLDS)
         # Idle BLAS threads spin on the cores that training needs, and their count changes sums.
         with one_thread(), seeded(job.seed_for("entry")):
-            return Learned(self.entry.fit(rows, job), job, rows.outcome)
+            intake = self.entry.intake(rows)
+            head = self.entry.fit(prepared := intake.prepare(rows), job)
+            return Learned(head, job, rows.outcome, guarded(intake, head, rows), prepared)
 
     def divided(self, held_out: np.ndarray) -> tuple[Rows, Rows]:
         """The training rows, and those of the held-out samples."""
@@ -84,6 +90,8 @@ class Study:
         """The linear baseline's predictions for the held-out samples, with no entry trained."""
         training, test = self.divided(held_out)
         with one_thread():
+            intake = self.entry.intake(training)
+            training, test = intake.prepare(training), intake.prepare(test)
             return linear_baseline(training.refolded(INNER_FOLDS, self.settings.seed), test)
 
     def fold(
@@ -91,7 +99,8 @@ class Study:
     ) -> FoldResult:
         """Learns without the held-out samples, then predicts them."""
         training, test = self.divided(held_out)
-        head, job, outcome = self.learn(training, folder, status)
+        head, job, outcome, intake, training = self.learn(training, folder, status)
+        is_withheld, test = intake.withheld(test.cohort) != "", intake.prepare(test)
         status("scoring")
         with one_thread():
             baselines = fit_baselines(training.refolded(INNER_FOLDS, self.settings.seed), test)
@@ -113,4 +122,5 @@ class Study:
             outcome.cuts(some.truth, outputs(head, some)[outcome.output]),
             [] if baselines.clinical is None else baselines.clinical.tolist(),
             baselines.clinical_columns,
+            withheld=is_withheld.tolist(),
         )

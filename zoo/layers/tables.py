@@ -52,6 +52,11 @@ def plain(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.lower(tf.strings.strip(text), "utf-8")
 
 
+def is_known(x: tf.Tensor) -> tf.Tensor:
+    """Marks the cells that hold text or a finite number."""
+    return x != "" if x.dtype == tf.string else tf.math.is_finite(x)
+
+
 def pick(x: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
     """These columns. A gather copies value by value, so it is skipped if it changes nothing."""
     gathered = partial(tf.gather, x, columns, axis=1)
@@ -123,7 +128,7 @@ class Present(keras.Layer):
     """1 for a row in which any of the inputs holds a number, text or image; otherwise 0."""
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
-        known = [x != "" if x.dtype == tf.string else ~tf.math.is_nan(x) for x in inputs]
+        known = [is_known(x) for x in inputs]
         known = [tf.reduce_any(x, 2) if x.shape.rank == 3 else x for x in known]  # tile features
         columns = tf.concat([x[:, None] if x.shape.rank == 1 else x for x in known], 1)
         return tf.cast(tf.reduce_any(columns, 1, keepdims=True), tf.float32)
@@ -141,3 +146,15 @@ class Columns(Fitted):
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape[0], self.columns.shape[0]
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Widen(Fitted):
+    """Picks `columns`, of which one past the last stands for a column of missing values."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        missing = "" if x.dtype == tf.string else np.nan
+        return tf.gather(tf.pad(x, [[0, 0], [0, 1]], constant_values=missing), self.columns, axis=1)
+
+    def compute_output_spec(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((None, self.columns.shape[0]), x.dtype)

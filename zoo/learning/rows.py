@@ -1,7 +1,7 @@
 """A cohort as entries see it: one row per sample, whose images are a bag of encoded tiles."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import keras
@@ -38,6 +38,8 @@ class Rows:
     outcome: Outcome
     samples: np.ndarray  # each row's position in the cohort
     fold: np.ndarray  # each row's inner fold
+    # Tables that stand in for the cohort's, with the place in each of the cohort's samples.
+    _replaced: Mapping[str, tuple[Table, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cohort: Cohort, bags: Mapping[str, Bags] | None = None) -> Self:
@@ -108,6 +110,9 @@ class Rows:
 
     def table(self, modality: str) -> Table:
         """A table or, for images whose encoder gives vectors, the mean of each bag."""
+        if modality in self._replaced:
+            table, places = self._replaced[modality]
+            return table.take(places[self.samples])
         data = self._cohort.modalities[modality]
         if isinstance(data, Table):
             return data.take(self.samples)
@@ -155,6 +160,13 @@ class Rows:
         cohort = replace(self._cohort, modalities={**self._cohort.modalities, **cut})
         present = {m: self._present[m] & table.present for m, table in cut.items()}
         return replace(self, _cohort=cohort, _present={**self._present, **present})
+
+    def with_tables(self, tables: Mapping[str, Table]) -> Self:
+        """The same rows with other values. Each of these tables has a row for each of them."""
+        places = np.zeros(len(self._cohort), int)
+        places[self.samples] = np.arange(len(self))
+        replaced = {m: (table, places) for m, table in tables.items()}
+        return replace(self, _replaced={**self._replaced, **replaced})
 
     def for_training(self) -> Self:
         """The same rows, with the outcome fitted to them."""

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from oncozoo.layers.categories import Spelling, category_key
 from oncozoo.layers.tables import plain
 from oncozoo.preprocessing.scaling import FEWEST_PATIENTS
 
@@ -37,6 +38,30 @@ def common_categories(text: np.ndarray, groups: np.ndarray) -> list[tuple[int, s
         common = patients[patients >= fewest].nlargest(MOST_CATEGORIES)
         categories += [(column, word.decode()) for word in sorted(common.index)]
     return categories
+
+
+def learn_spelling(text: np.ndarray, groups: np.ndarray) -> Spelling | None:
+    """Learns to write each common category in its commonest spelling.
+
+    Args:
+        text: A table of strings, with "" for missing.
+        groups: Each row's patient.
+
+    Returns:
+        The layer, or None if no category is common.
+
+    Example:
+        >>> text = np.array([["Stage IV"], ["IV"], ["Stage IV"], ["Jane"]], object)
+        >>> learn_spelling(text, np.arange(4)).categories
+        ['Stage IV']
+    """
+    places, words = pd.factorize(text.ravel())
+    keys = category_key(tf.constant(words, tf.string)).numpy()[places].reshape(text.shape)
+    categories = []
+    for column, key in common_categories(keys, groups):
+        spellings = text[keys[:, column] == key.encode(), column]
+        categories.append((column, pd.Series(spellings).mode()[0]))
+    return Spelling(*zip(*categories, strict=True)) if categories else None
 
 
 def _may_identify(patients: pd.Series) -> bool:

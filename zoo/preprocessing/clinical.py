@@ -7,9 +7,9 @@ loses it among thousands.
 import numpy as np
 
 from oncozoo.learning.rows import Rows
+from oncozoo.preprocessing.expression import FEW
 from oncozoo.preprocessing.tabular import Features
 
-FEW = 30  # a clinical sheet seldom has more columns, and an assay seldom fewer
 OTHER_SCALE = 4  # times the deviation that 95% of a table's columns stay under
 FREE_COLUMNS = 4  # a table's clinical columns share the prior variance of at most so many
 SAMPLE_ROWS = 200  # enough to see how a column was rounded

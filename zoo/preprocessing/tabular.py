@@ -13,6 +13,7 @@ from oncozoo.layers.tables import OneHotText, Standardize
 from oncozoo.learning.rows import Rows
 from oncozoo.preprocessing.categories import common_categories
 from oncozoo.preprocessing.chunks import chunks
+from oncozoo.preprocessing.expression import RankedTable
 from oncozoo.preprocessing.scaling import column_statistics, log_floor, standardiser
 
 # A deviation below this share of the mean is rounding error. That of float32 storage is small.
@@ -56,6 +57,10 @@ class Features:
         varies = deviation > _TABLE_ROUNDING * np.abs(mean) + _SMALLEST_DEVIATION
         if not varies.any():  # one feature that is always 0 leaves a model that knows the average
             varies[:1], mean[:1], deviation[:1] = True, 0, np.inf
+        if isinstance(table, RankedTable):
+            _allow_for_offsets(
+                deviation, np.flatnonzero(table.is_gene & varies[: len(table.is_gene)])
+            )
         columns = np.arange(len(mean))
         state: dict[str, np.ndarray] = {
             "columns": columns,
@@ -107,6 +112,17 @@ class Features:
             return np.empty((len(table.values), 0), np.float32)
         text = tf.constant(table.text, tf.string, table.text.shape)
         return cls._encoder(categories)(text).numpy()
+
+
+def _allow_for_offsets(deviation: np.ndarray, genes: np.ndarray) -> None:
+    """Adds a typical gene's variance to each, and keeps the z-scores' mean variance at 1.
+
+    Another platform moves every gene's rank. Without this, a gene that hardly varies would
+    magnify that.
+    """
+    if len(genes):
+        widened = np.hypot(deviation[genes], np.median(deviation[genes]))
+        deviation[genes] = widened * np.sqrt(np.nanmean((deviation[genes] / widened) ** 2))
 
 
 def scaler(

@@ -13,12 +13,15 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.datasets import InputError
+from oncozoo.layers.guards import FirstFailure
 from oncozoo.layers.nesting import nested_layers
 from oncozoo.outcomes import Outcome
 from oncozoo.serving.examples import write_examples
 from oncozoo.serving.schema import (
     SCHEMA,
     SIGNATURE,
+    USABLE,
+    WITHHELD,
     ServedInput,
     schema,
     served_inputs,
@@ -109,12 +112,22 @@ def save(
     images = [name for name in model.input if served[served_name(name)]["kind"] == "image"]
     # An image model's time is arithmetic, which constants would not shorten.
     fixed = [] if images else constants(model)
+    reasons = next(layer.reasons for layer in model.layers if isinstance(layer, FirstFailure))
 
     def serve(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         bags = {name: tf.reshape(inputs[name], [tf.shape(inputs[name])[0], -1]) for name in images}
         with keras.StatelessScope(fixed) if fixed else nullcontext():
-            prediction = model(inputs | bags, training=False)[outcome.output]
-        return outcome.serving_outputs(prediction)
+            outputs = model(inputs | bags, training=False)
+        answers, usable = outcome.serving_outputs(outputs[outcome.output]), outputs[USABLE]
+        labels = {
+            name: tf.where(usable, x, "") for name, x in answers.items() if x.dtype == "string"
+        }
+        return {
+            **answers,
+            **labels,
+            USABLE: usable,
+            WITHHELD: tf.gather(reasons, outputs[WITHHELD]),
+        }
 
     # Images have no set shape, so that a request can hold a bag or one image in each row.
     specs = {

@@ -14,6 +14,8 @@ from oncozoo.storage.manifest import Input
 EXTRA = "assets.extra"
 SCHEMA = f"{EXTRA}/schema.json"
 SIGNATURE = "serving_default"
+# Outputs: whether a row has an answer, and why not. In Keras the reason is a place in a list.
+USABLE, WITHHELD = "usable", "withheld"
 
 
 class ServedInput(TypedDict):

@@ -7,21 +7,26 @@ import keras
 from oncozoo.datasets import Cohort, FeatureBags, Images, Table
 from oncozoo.entry import make_head
 from oncozoo.layers.bags import BagModel, MeanPooling, RowPerTile, UnpackBags, UnpackVectors
+from oncozoo.layers.guards import FirstFailure, Withhold
 from oncozoo.layers.tables import Present, Standardize
 from oncozoo.learning.graphs import inputs_behind, model_between, producer
 from oncozoo.learning.inputs import owners_name, present_name, text_name
 from oncozoo.preprocessing import drift
+from oncozoo.preprocessing.guarding import modalities_read
+from oncozoo.preprocessing.intake import ROLES, Intake
 from oncozoo.preprocessing.tabular import join
-from oncozoo.serving.schema import served_name
+from oncozoo.serving.schema import USABLE, WITHHELD, served_name
 from oncozoo.storage.manifest import Input
+from oncozoo.trained.released import released_intake
 
 # The names have a dot, so that none can be a modality's, which names an input layer.
 HEAD = "part.head"
+REASONS = "part.reasons"
 MODALITIES_PRESENT = "modalities_present"  # an output: a flag for each modality, in order
 
 
 def part_name(part: str, modality: str) -> str:
-    """The name of a modality's "encoder" or "preprocessing" layer."""
+    """The name of a modality's "encoder" or "preprocessing" layer, or of one of its intake."""
     return f"part.{part}.{served_name(modality)}"
 
 
@@ -52,9 +57,16 @@ def image_modalities(inputs: Mapping[str, Input]) -> list[str]:
 
 
 def assemble(
-    inputs: Mapping[str, Input], encoders: Mapping[str, keras.Model], head: keras.Model
+    inputs: Mapping[str, Input],
+    encoders: Mapping[str, keras.Model],
+    head: keras.Model,
+    intake: Intake | None = None,
 ) -> keras.Model:
-    """One model from raw inputs: the encoders, then the head."""
+    """One model from raw inputs: the intake and the encoders, then the head."""
+    intake = intake or Intake({}, modalities_read(head, list(inputs)))
+    for m, layers in intake.layers.items():
+        for role, layer in layers.items():
+            layer.name = part_name(role, m)
     raw: dict[str, keras.KerasTensor] = {}
     feed: dict[str, keras.KerasTensor] = {}
     for m, given in inputs.items():
@@ -69,19 +81,40 @@ def assemble(
         elif m in head.input:
             tiles, feed[owners_name(m)] = UnpackBags(name=part_name("bags", m))(tensors[m])
             feed[m] = _renamed(encoders[m], part_name("encoder", m))(tiles)
+    tables, failures = intake(raw)
+    feed |= tables
     outputs = _renamed(head, HEAD)({name: feed[name] for name in head.input})
+    present = join([feed[present_name(m)] for m in intake.answers_from])
+    reason = FirstFailure(intake.reasons, name=REASONS)([present, *failures])
+    usable, *answers = Withhold(name="part.withhold")([reason, *outputs.values()])
+    outputs = {**dict(zip(outputs, answers, strict=True)), USABLE: usable, WITHHELD: reason}
     # This output also keeps an input that the head has no use for in the model.
     outputs = {**outputs, MODALITIES_PRESENT: join([feed[present_name(m)] for m in inputs])}
     has_bags = any(given["kind"] != "table" for given in inputs.values())
     return (BagModel if has_bags else keras.Model)(raw, outputs)
 
 
-def preprocessing_of(head: keras.Model, modality: str) -> keras.Model | None:
+def intake_of(model: keras.Model, inputs: Mapping[str, Input]) -> Intake:
+    """The intake that `assemble` put into this model."""
+    by_name = {layer.name: layer for layer in model.layers}
+    layers = {
+        m: {role: by_name[name] for role in ROLES if (name := part_name(role, m)) in by_name}
+        for m, given in inputs.items()
+        if given["kind"] == "table"
+    }
+    return Intake(layers, modalities_read(model.get_layer(HEAD), list(inputs)))
+
+
+def preprocessing_of(
+    head: keras.Model, intake: Intake, modality: str, given: Input
+) -> keras.Model | None:
     """The model from a table's raw inputs to the features that the head computes on."""
     for model in _with_nested(head):
         for layer in model.layers:
             if layer.name == part_name("preprocessing", modality):
-                return model_between(model.input, layer.output)
+                start, raw = model_between(model.input, layer.output), _raw_inputs(modality, given)
+                tables = Intake({modality: intake.layers[modality]})(raw).tables
+                return model_between(raw, start({name: tables[name] for name in start.input}))
     return None
 
 
@@ -92,6 +125,7 @@ def from_format_1(stored: keras.Model, inputs: Mapping[str, Input]) -> keras.Mod
     its caller took the mean over a sample's tiles.
     """
     head, head_inputs = producer(stored.output["probabilities"])
+    intake = released_intake(inputs, head)
     encoders = {
         next(iter(inputs_behind(tensor, stored.input))): layer
         for tensor in head_inputs
@@ -110,7 +144,7 @@ def from_format_1(stored: keras.Model, inputs: Mapping[str, Input]) -> keras.Mod
             name: MeanPooling()([tensor, paired_owners]) for name, tensor in head(per_tile).items()
         }
         head = make_head(given | owners, pooled)
-    return assemble(inputs, encoders, head)
+    return assemble(inputs, encoders, head, intake)
 
 
 def _raw_inputs(modality: str, given: Input) -> dict[str, keras.KerasTensor]:

@@ -19,25 +19,31 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from oncozoo.datasets import Cohort, FeatureBags, Images, InputError, Table, read_inputs
+from oncozoo.datasets.reading import Platforms
 from oncozoo.learning.inference import (
     StreamedHead,
     TileSource,
     batch_slices,
     cells_per_row,
     encoded_source,
-    joined,
 )
-from oncozoo.learning.inputs import present_arrays, table_arrays
+from oncozoo.learning.inputs import present_arrays
 from oncozoo.learning.tiles import Bags
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.outcomes import Outcome, Survival
-from oncozoo.preprocessing import drift
+from oncozoo.preprocessing import alignment
+from oncozoo.preprocessing.intake import Intake, table_tensors
 from oncozoo.serving.saved_model import export
+from oncozoo.serving.schema import WITHHELD
 from oncozoo.storage.manifest import MANIFEST, Input, Manifest, read_manifest, write_manifest
 from oncozoo.storage.presets import Location, model_folder
 from oncozoo.trained import assembly
 
 KERAS_FILE = "model.keras"
+ALIGN_ASSUMPTION = (
+    "Aligned by this cohort's own means and deviations. That assumes a mix of patients like the "
+    "training cohort's: the answers for a selected group, such as one subtype, would be wrong."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,8 +79,13 @@ class Model:
 
     @property
     def head(self) -> "keras.Model":
-        """All that was learned from the cohort: from tables and encoded tiles to the outputs."""
+        """What the entry learned: from prepared tables and encoded tiles to the outputs."""
         return self.keras.get_layer(assembly.HEAD)
+
+    @cached_property
+    def intake(self) -> Intake:
+        """The layers in front of the head, which prepare tables and check each row."""
+        return assembly.intake_of(self.keras, self.inputs)
 
     @property
     def encoders(self) -> dict[str, "keras.Model"]:
@@ -84,38 +95,78 @@ class Model:
 
     @property
     def preprocessing(self) -> dict[str, "keras.Model"]:
-        """Per table, the start of the head: from raw inputs to standardised features."""
-        models = {m: assembly.preprocessing_of(self.head, m) for m in self.inputs}
+        """Per table, the start of the model: from raw inputs to standardised features."""
+        models = {
+            m: assembly.preprocessing_of(self.head, self.intake, m, given)
+            for m, given in self.inputs.items()
+        }
         return {m: model for m, model in models.items() if model is not None}
 
-    def predict(self, data: Any) -> pd.DataFrame:
+    def predict(self, data: Any, align: bool = False, platform: Platforms = None) -> pd.DataFrame:
         """Predicts samples. A slide of any size is read a few tiles at a time.
 
         Args:
             data: A DataFrame, a path, a cohort, or a dict of them by modality. Features are
                 matched by name.
+            align: Answer as `aligned(data)` does. That assumes a mix of patients like the training
+                cohort's, and makes each answer depend on the other rows.
+            platform: A GEO platform file, if the features are probes.
 
         Returns:
-            A row for each sample, with `sample` and then the outcome's columns.
+            A row for each sample, with `sample`, the outcome's columns and `withheld`. That is
+            empty, or the reason why the row's answers are.
 
         Example:
             >>> list(load("auto_wdbc").predict("wdbc"))
-            ['sample', 'prediction', 'p_benign', 'p_malignant']
+            ['sample', 'prediction', 'p_benign', 'p_malignant', 'withheld']
         """
-        cohort = self.read(data)
-        columns = self.outcome.columns(self._outputs(cohort)[self.outcome.output])
-        return pd.DataFrame({"sample": cohort.samples, **columns})
+        cohort = self.read(data, platform)
+        prediction, reasons = (self._aligned_to(cohort) if align else self).answers(cohort)
+        columns = {
+            name: np.where(reasons == "", column, np.nan if column.dtype.kind == "f" else "")
+            for name, column in self.outcome.columns(prediction).items()
+        }
+        return pd.DataFrame({"sample": cohort.samples, **columns, WITHHELD: reasons})
 
-    def survival(self, data: Any, years: ArrayLike | None = None) -> pd.DataFrame:
+    def aligned(self, data: Any) -> Self:
+        """Fixes the model to another laboratory, whose single patients it can then answer.
+
+        Each measured feature is moved from its mean and deviation in `data` to those in training.
+        That assumes a mix of patients like the training cohort's. Labels play no part.
+
+        Args:
+            data: As for `predict`: ten or more patients of that laboratory.
+
+        Returns:
+            A model that can be saved and exported.
+
+        Raises:
+            InputError: There are too few patients, or the model takes no assay measurements.
+
+        Example:
+            >>> import oncozoo
+            >>> table = pd.DataFrame({"x": np.linspace(0, 1, 40), "y": ["a"] * 20 + ["b"] * 20})
+            >>> cohort = oncozoo.datasets.read(table, label="y")
+            >>> model = oncozoo.train("auto", cohort, trials=1, verbose=False)
+            >>> model.aligned(100 * table[["x"]]).predict(pd.DataFrame({"x": [9]})).prediction[0]
+            'a'
+        """
+        return self._aligned_to(self.read(data))
+
+    def survival(
+        self, data: Any, years: ArrayLike | None = None, align: bool = False
+    ) -> pd.DataFrame:
         """Predicts each sample's survival curve.
 
         Args:
             data: As for `predict`.
             years: One or more times within the training patients' follow-up. By default they are
                 about twenty round ones.
+            align: As for `predict`.
 
         Returns:
             The chance to be free of the event. The index is `sample`, and the columns are `years`.
+            A row that `predict` withholds is NaN.
 
         Raises:
             InputError: The model does not predict survival, or a time is beyond its follow-up.
@@ -138,22 +189,49 @@ class Model:
             )
         times = np.ravel(self.outcome.times if years is None else years)
         cohort = self.read(data)
-        curves = self.outcome.survival(self._outputs(cohort)[self.outcome.output], times)
+        prediction, reasons = (self._aligned_to(cohort) if align else self).answers(cohort)
+        curves = self.outcome.survival(prediction, times)
+        curves[reasons != ""] = np.nan
         samples = pd.Index(cohort.samples, name="sample")
         return pd.DataFrame(curves, samples, pd.Index(times, name="years"))
 
-    def read(self, data: Any) -> Cohort:
-        """The data with this model's modalities and columns, checked to be on its scale."""
+    def read(self, data: Any, platform: Platforms = None) -> Cohort:
+        """The data with this model's modalities and columns. An absent feature is NaN."""
         expected = {
             m: (given["features"], given["text"]) if given["kind"] != "images" else None
             for m, given in self.inputs.items()
         }
         bags = [m for m, given in self.inputs.items() if given.get("per_slide")]
-        cohort = read_inputs(data, expected, bags=bags)
-        for m, table in cohort.modalities.items():
-            if isinstance(table, Table):
-                drift.check(m, table, self.inputs[m]["scale"])
-        return cohort
+        return read_inputs(data, expected, platform=platform, may_lack=True, bags=bags)
+
+    def answers(self, cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
+        """For a cohort that `read` gave: each row's prediction, and why it is withheld or "".
+
+        The prediction of a withheld row is not to be used.
+        """
+        tables = {m: data for m, data in cohort.modalities.items() if isinstance(data, Table)}
+        present = {m: data.present for m, data in cohort.modalities.items()}
+        sources = {
+            m: picture_source(data, self._traced_encoders[m])
+            for m, data in cohort.modalities.items()
+            if isinstance(data, Images) and m in self._traced_encoders
+        }
+        for m, data in cohort.modalities.items():
+            if isinstance(data, FeatureBags):
+                bags = Bags.of(data)
+                sources[m] = encoded_source(bags.values, np.arange(len(bags.owners)), bags.owners)
+        predictions, reasons = [], []
+        for batch in batch_slices(len(cohort), cells_per_row(self.head)):
+            has, arrays, raw = {m: mask[batch] for m, mask in present.items()}, {}, {}
+            for m in cohort.modalities:
+                arrays |= present_arrays(m, has[m])
+                raw |= table_tensors(m, tables[m], batch) if m in tables else {}
+            prepared, failures = self.intake(raw)
+            arrays |= {name: tensor.numpy() for name, tensor in prepared.items()}
+            outputs = self._streamed_head(arrays, sources, range(len(cohort))[batch])
+            predictions.append(outputs[self.outcome.output])
+            reasons.append(self.intake.first_reasons(has, failures))
+        return np.concatenate(predictions, dtype=float), np.concatenate(reasons)
 
     def export(self, folder: Location) -> Path:
         """Writes a SavedModel for TF Serving.
@@ -222,28 +300,9 @@ class Model:
         signature = [tf.TensorSpec([None], tf.string)]
         return {m: tf.function(e, signature, autograph=False) for m, e in self.encoders.items()}
 
-    def _outputs(self, cohort: Cohort) -> dict[str, np.ndarray]:
-        arrays: dict[str, np.ndarray] = {}
-        sources = {}
-        for m, data in cohort.modalities.items():
-            arrays |= present_arrays(m, data.present)
-            if isinstance(data, Table):
-                arrays |= table_arrays(m, data)
-            elif isinstance(data, FeatureBags):
-                bags = Bags.of(data)
-                sources[m] = encoded_source(bags.values, np.arange(len(bags.owners)), bags.owners)
-            elif m in self._traced_encoders:
-                sources[m] = picture_source(data, self._traced_encoders[m])
-        return joined(
-            [
-                self._streamed_head(
-                    {name: array[batch] for name, array in arrays.items()},
-                    sources,
-                    range(len(cohort))[batch],
-                )
-                for batch in batch_slices(len(cohort), cells_per_row(self.head))
-            ]
-        )
+    def _aligned_to(self, cohort: Cohort) -> Self:
+        intake = alignment.aligned(self.intake, cohort)
+        return replace(self, keras=assembly.assemble(self.inputs, self.encoders, self.head, intake))
 
 
 def load(source: Location) -> Model:

@@ -16,6 +16,7 @@ from oncozoo.evaluation.nested import Status, Study
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.inference import StreamedHead
 from oncozoo.learning.records import JobRecord
+from oncozoo.preprocessing.guarding import narrowed
 from oncozoo.storage.manifest import Manifest
 from oncozoo.storage.presets import Location
 from oncozoo.trained.assembly import assemble, describe_inputs
@@ -90,20 +91,21 @@ def train_on_all(
     recipe: Recipe, study: Study, encoders: Mapping[str, keras.Model], work: Path, status: Status
 ) -> tuple[Model, JobRecord]:
     """The model of all of a study's rows, and the record of its job. Stages are kept in `work`."""
-    head, job, outcome = study.learn(study.rows, work, status)
+    head, job, outcome, intake, _ = study.learn(study.rows, work, status)
     StreamedHead(head, study.rows.images)  # refuses a head that does not pool its tiles
     panels.record_choice(study, job.record)
+    intake, in_use = narrowed(intake, head, study.rows.cohort)
     cohort = recipe.cohort
     manifest = Manifest(
         **vars(recipe.settings),
         data=cohort.digest(),
         cohort=cohort.name if cohort.name in CATALOG else None,
-        inputs=describe_inputs(study.rows.cohort),
+        inputs=describe_inputs(in_use),
         outcome=outcome.kind,
         hyperparameters={search.name: search.best for search in job.record.searches},
         versions={name: metadata.version(name) for name in PACKAGES},
     )
-    return Model(assemble(manifest.inputs, encoders, head), manifest, outcome), job.record
+    return Model(assemble(manifest.inputs, encoders, head, intake), manifest, outcome), job.record
 
 
 def train_baseline(recipe: Recipe, study: Study, work: Path) -> Model | None:

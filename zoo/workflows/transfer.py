@@ -12,6 +12,7 @@ from oncozoo.learning.inference import outputs, tensors
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.outcomes import outcome_of
+from oncozoo.preprocessing.intake import Intake
 from oncozoo.storage.presets import Location, model_folder
 from oncozoo.trained.model import load
 from oncozoo.workflows import overlap
@@ -32,6 +33,9 @@ class FineTune(Entry):
         if modality not in (encoders := load(self.source).encoders):
             raise InputError(f"{self.source} makes no use of {modality}, so it has no encoder.")
         return encoders[modality]
+
+    def intake(self, rows: Rows) -> Intake:
+        return load(self.source).intake
 
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         stored, outcome = load(self.source).head, rows.outcome
@@ -99,6 +103,9 @@ def starting_from(source: Location, recipe: Recipe) -> Recipe:
     known = overlap.training_patients(model)
     note = f"Started from {source}. {overlap.refuse_overlap(str(source), model, known, cohort)}"
     cohort = replace(cohort, modalities=model.read(cohort).modalities)
+    reasons = model.intake.withheld(cohort)
+    if np.mean(reasons != "") > 0.5:
+        raise InputError(f"{source} cannot take most of these samples. {max(reasons)}")
     return replace(
         recipe,
         entry=FineTune(source=str(model_folder(source).resolve())),
