@@ -77,7 +77,7 @@ def test_clinical_columns_bypass_selection_and_the_head_scales_as_training_did(k
 
 @pytest.mark.parametrize(("kind", "loss"), [("survival", "integrated_brier"), ("quantity", "rmse")])
 def test_oracles_are_compared_by_the_outcomes_loss(kind, loss, tmp_path):
-    cohort = cohorts.with_outcome(cohorts.for_entry("aifsdl_pcd", tmp_path), kind)
+    cohort = cohorts.with_outcome(cohorts.for_entry("aifsdl_pcd", tmp_path, 200), kind)
     quick = {"repeats": 2, "trials": 2, "folds": 2, "options": {"masks": 5}, "verbose": False}
     scores = oncozoo.compare("aifsdl_pcd", cohort, ["alo"], tmp_path, **quick).scores
     assert scores["oracle"].tolist() == ["alo", "alo", "random", "random"]
