@@ -37,8 +37,8 @@ def compare(title: str, names, rivals, seeds) -> None:
             cohort = as_cohort(study)
             for seed in seeds:
                 folds = folds_of(cohort, seed)
-                ours = np.array([fold(name, cohort, test, seed) for _, test in folds], object)
-                risks = [[prediction[:, 0] for prediction in model] for model in ours.T]
+                ours = zip(*(fold(name, cohort, test, seed) for _, test in folds), strict=True)
+                risks = [[prediction[:, 0] for prediction in model] for model in ours]
                 risks += [peers.kept(rival, name, study, folds) for rival in rivals]
                 scores.append([mean_c(study, folds, each) for each in risks])
             table.append(np.mean(scores, axis=0))
