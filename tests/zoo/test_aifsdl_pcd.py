@@ -12,9 +12,9 @@ from oncozoo.learning.rows import Rows
 def test_pure_noise_scores_chance(tmp_path):
     """Choosing genes before the split scores above 0.8 on such a table."""
     x, y = np.random.default_rng(0).normal(size=(200, 2000)), np.arange(200) % 2
-    found = oncozoo.fit("aifsdl_pcd", cohorts.of_arrays(y, table=x), tmp_path, trials=8).metrics
-    assert 0.38 < found["accuracy"]["value"] < 0.62 and 0.38 < found["auc"]["value"] < 0.62
-    assert "no better than chance" in found["verdict"]
+    metrics = oncozoo.fit("aifsdl_pcd", cohorts.of_arrays(y, table=x), tmp_path, trials=8).metrics
+    assert 0.38 < metrics["accuracy"]["value"] < 0.62 and 0.38 < metrics["auc"]["value"] < 0.62
+    assert "no better than chance" in metrics["verdict"]
 
 
 @pytest.mark.parametrize("selector", ["ciwo", "beosa"])
@@ -30,8 +30,8 @@ def test_selection_finds_the_planted_genes_within_its_cap(selector, tmp_path):
 
 @pytest.mark.slow
 def test_the_prostate_cohort_scores_near_its_baseline(shared, tmp_path):
-    found = oncozoo.fit("aifsdl_pcd", "prostate_singh", tmp_path).metrics
-    assert 0.88 < found["accuracy"]["value"] < 0.97 and found["auc"]["value"] > 0.93
+    metrics = oncozoo.fit("aifsdl_pcd", "prostate_singh", tmp_path).metrics
+    assert 0.88 < metrics["accuracy"]["value"] < 0.97 and metrics["auc"]["value"] > 0.93
 
 
 def test_a_table_that_gave_no_gene_is_still_an_input(tmp_path):
@@ -75,6 +75,7 @@ def test_clinical_columns_bypass_selection_and_the_head_scales_as_training_did(k
     assert np.corrcoef(fold.prediction[:, 0], (2 * program + age)[:200])[0, 1] > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "loss"), [("survival", "integrated_brier"), ("quantity", "rmse")])
 def test_oracles_are_compared_by_the_outcomes_loss(kind, loss, tmp_path):
     cohort = cohorts.with_outcome(cohorts.for_entry("aifsdl_pcd", tmp_path, 200), kind)

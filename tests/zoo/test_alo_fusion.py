@@ -105,12 +105,14 @@ def test_a_table_of_image_features_is_a_branch_and_either_works_alone(tmp_path):
     with pytest.raises(InputError, match="The tables are: rna, texture"):
         models.entry("alo_fusion", image_table="slides").fit(training, job)
     head = models.entry("alo_fusion", image_table="texture").fit(training, job)
-    found, has = outputs(head, test), test.present("rna")
+    estimates, has = outputs(head, test), test.present("rna")
     assert job.record.notes["fusion weights"]["rna"] > 0.75
-    assert np.mean(found["probabilities"].argmax(axis=1)[has] == test.truth[has]) > 0.85
-    np.testing.assert_allclose(found["probabilities"][~has], found["texture"][~has], atol=1e-5)
+    assert np.mean(estimates["probabilities"].argmax(axis=1)[has] == test.truth[has]) > 0.85
+    np.testing.assert_allclose(
+        estimates["probabilities"][~has], estimates["texture"][~has], atol=1e-5
+    )
     alone = outputs(head, test.without("texture"))["probabilities"]
-    np.testing.assert_allclose(alone[has], found["rna"][has], atol=1e-5)
+    np.testing.assert_allclose(alone[has], estimates["rna"][has], atol=1e-5)
 
 
 @pytest.mark.slow

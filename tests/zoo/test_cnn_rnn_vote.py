@@ -67,19 +67,21 @@ def test_noise_leaves_no_trace_in_the_stack_and_a_table_may_be_absent(tmp_path):
     rows = Rows.of(cohorts.of_arrays(y, noise=noise, marker=marker), {})
     training, test = rows.take(slice(160)).refolded(3, 0), rows.take(slice(160, None))
     vote, job = models.entry("cnn_rnn_vote", features=60, discretise=True), Job(tmp_path, trials=1)
-    found = outputs(head := vote.fit(training, job), test)
+    estimates = outputs(head := vote.fit(training, job), test)
 
     # Had selection or a CNN seen a row's label, noise would separate the stacked rows.
     stacked = vote._networks(training, "noise", rows.inputs(), job).held_out
     direction = stacked[y[:160] == 1].mean(axis=0) - stacked[y[:160] == 0].mean(axis=0)
     assert auc(y[:160] == 1, stacked @ direction, np.ones((1, 160))) < 0.65
     assert {m: len(names) for m, names in job.record.chosen.items()} == {"noise": 60}
-    assert set(found) == {"probabilities", "noise CNN", "marker CNN", "LSTM", "GRU"}
-    np.testing.assert_allclose(found["probabilities"], (found["LSTM"] + found["GRU"]) / 2, 1e-5)
+    assert set(estimates) == {"probabilities", "noise CNN", "marker CNN", "LSTM", "GRU"}
+    np.testing.assert_allclose(
+        estimates["probabilities"], (estimates["LSTM"] + estimates["GRU"]) / 2, 1e-5
+    )
 
     alone = outputs(head, test.without("noise"))
     assert np.isnan(alone["noise CNN"]).all()
-    for answers in (found, alone):
+    for answers in (estimates, alone):
         assert np.mean(answers["probabilities"].argmax(axis=1) == test.truth) > 0.8
     unsure = outputs(head, test.without("marker"))["probabilities"]
     assert np.abs(unsure - 0.5).mean() < 0.2

@@ -98,5 +98,5 @@ def test_a_fine_tuned_head_resumes_and_reloads(tmp_path):
     feed = tensors(rows.arrays(), first)
     expected = first(feed)["probabilities"].numpy()
     assert (expected.argmax(axis=1) == rows.truth).all()
-    found = keras.saving.load_model(tmp_path / "head.keras")(feed)["probabilities"]
-    np.testing.assert_allclose(found, expected, atol=1e-6)
+    reloaded = keras.saving.load_model(tmp_path / "head.keras")(feed)["probabilities"]
+    np.testing.assert_allclose(reloaded, expected, atol=1e-6)

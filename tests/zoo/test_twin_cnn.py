@@ -56,8 +56,8 @@ def test_subtypes_sum_into_findings():
     columns = {"p_N": 0.1, "p_Fibroadenoma": 0.4, "p_DC": 0.25, "p_In situ": 0.25}
     frame = pd.DataFrame([{"sample": "a", "prediction": "Fibroadenoma", **columns}])
     expected = {"p_normal": 0.1, "p_benign": 0.4, "p_malignant": 0.5}
-    (found,) = fusion.findings(frame).to_dict("records")
-    assert found == {"sample": "a", "prediction": "malignant", **expected}
+    (summed,) = fusion.findings(frame).to_dict("records")
+    assert summed == {"sample": "a", "prediction": "malignant", **expected}
     with pytest.raises(InputError, match="'cyst' is not known"):
         fusion.findings(frame.assign(p_cyst=0))
 
@@ -75,8 +75,8 @@ def test_the_weight_favours_the_better_branch_given_enough_patients(tmp_path):
 def test_rivals_answer_in_the_cohort_s_classes(name):
     y = np.arange(40) % 2 * 2
     x = (y[:, None] - 1 + np.random.default_rng(0).normal(0, 0.1, (40, 8))).astype("f")
-    found = rivals.estimate(name, Classes.numbered(3), x, y, 0, x[:2])
-    assert (found.argmax(axis=1).tolist(), found[:, 1].tolist()) == ([0, 2], [0, 0])
+    estimates = rivals.estimate(name, Classes.numbered(3), x, y, 0, x[:2])
+    assert (estimates.argmax(axis=1).tolist(), estimates[:, 1].tolist()) == ([0, 2], [0, 0])
     assert rivals.estimate(name, Classes.numbered(3), x[::2], y[::2], 0, x[:1]).tolist() == [
         [1, 0, 0]
     ]
@@ -91,12 +91,12 @@ def test_cohorts_that_share_no_patient_are_scored_apart(tmp_path):
     }
     entry, job = models.entry("twin_cnn", **QUICK), Job(tmp_path, trials=2)
     rows = stages.make_rows(entry, cohorts.of_arrays(y, fusion.FINDINGS, **modalities))
-    found = outputs(entry.fit(rows, job), rows)
-    assert np.isnan(found["fusion"]).all()
+    estimates = outputs(entry.fit(rows, job), rows)
+    assert np.isnan(estimates["fusion"]).all()
     for m, has in (("histology", ~film), ("mammogram", film)):
-        np.testing.assert_allclose(found["probabilities"][has], found[m][has], atol=1e-6)
-        assert np.mean(found[m][has].argmax(axis=1) == y[has]) > 0.8
-        assert np.isnan(found[m][~has]).all()
+        np.testing.assert_allclose(estimates["probabilities"][has], estimates[m][has], atol=1e-6)
+        assert np.mean(estimates[m][has].argmax(axis=1) == y[has]) > 0.8
+        assert np.isnan(estimates[m][~has]).all()
         assert (np.isfinite(job.rivals[f"{m}: KNN"](rows)).all(axis=1) == has).all()
-    assert not found["histology"][~film, 0].any()  # no slide was normal
+    assert not estimates["histology"][~film, 0].any()  # no slide was normal
     assert len(job.rivals) == 8

@@ -36,6 +36,21 @@ class Only(NamedTuple):
     text: str
 
 
+# What `learning.branches.calibrated_outputs` does, for the method of an entry that ends with it.
+CALIBRATION = (
+    Only(
+        "survival",
+        "Networks gave a log hazard ratio, and were trained on a likelihood that allows for "
+        "censoring. A calibration slope and the baseline hazard came from out-of-fold scores.",
+    ),
+    Only(
+        "quantity",
+        "Networks were trained on squared error. A calibration slope and the 90% interval came "
+        "from out-of-fold predictions.",
+    ),
+)
+
+
 @dataclass(frozen=True)
 class About:
     """What is known of an entry without loading TensorFlow."""

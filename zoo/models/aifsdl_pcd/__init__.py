@@ -1,6 +1,6 @@
 """Gene selection by chaotic invasive weeds, then a dense network."""
 
-from oncozoo.models import NONE, SOME, About, Only
+from oncozoo.models import CALIBRATION, NONE, SOME, About, Only
 
 ABOUT = About(
     summary="CIWO picks genes; an oracle tunes a dense network",
@@ -13,6 +13,7 @@ ABOUT = About(
         Only("classes", "5-nearest-neighbour classifier,"),
         Only("survival quantity", "5-nearest-neighbour regression,"),
         "and a network with two hidden layers was trained on them with RMSprop.",
+        *CALIBRATION,
     ),
     paper=(
         "Optimal Deep Learning Enabled Prostate Cancer Detection Using Microarray Gene Expression"

@@ -22,6 +22,7 @@ from oncozoo.preprocessing.tabular import Features, join
 STARTING_GENES, FIXED_GENES = 50, 15
 WIDE = 1000  # features; a wider table is taken for a whole array, with probes that measure nothing
 FLAT_SHARE = 0.1  # of such a table's genes, which are dropped as the flattest
+TRIALS = 30  # the networks are small, so two cores train as many in a few seconds
 COPIES = 3  # of the network, averaged to smooth out its random start and its dropout
 
 
@@ -55,7 +56,9 @@ class AifsdlPcd(Entry):
         ]
         inner_x, inner_y, folds = fold_views(views, y, rows.folds)
         network = Network(inner_x.shape[1:], outcome, len(y), self.paper, job.seed_for("weights"))
-        hp = job.search("network", network, inner_x, inner_y, folds=folds, oracle="ciwo", trials=30)
+        hp = job.search(
+            "network", network, inner_x, inner_y, folds=folds, oracle="ciwo", trials=TRIALS
+        )
         plan = network.plan(hp)
         models = refit(job, "training", plan, x[:, mask], y, 1 if self.paper else COPIES)
 

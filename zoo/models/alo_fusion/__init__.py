@@ -1,6 +1,6 @@
 """An LSTM on genes and a CNN on histology, with topologies and fusion set by ant lions."""
 
-from oncozoo.models import ANY, About, Only
+from oncozoo.models import ANY, CALIBRATION, About, Only
 
 ABOUT = About(
     summary="Genes and histology: ALO shapes an LSTM and a CNN, and weighs their fusion",
@@ -19,6 +19,7 @@ ABOUT = About(
         ),
         "One search set each branch's hyperparameters. Where there were several branches, another "
         "weighed their estimates by their out-of-fold loss, over the branches that a patient has.",
+        *CALIBRATION,
     ),
     paper="Multi-Modal Evolutionary Deep Learning Model for Ovarian Cancer Diagnosis",
 )

@@ -78,7 +78,9 @@ class AloFusion(Entry):
             branches[m] = learn(rows.take(has[m]), m, inputs, job)
         branches = {name: among_all(branch, rows, has[name]) for name, branch in branches.items()}
         if len(branches) == 1:
-            return make_head(inputs, calibrated_outputs(inputs, rows, *branches.values()))
+            return make_head(
+                inputs, calibrated_outputs(inputs, rows, next(iter(branches.values())))
+            )
 
         held_out = {name: branch.held_out for name, branch in branches.items()}
         weights = fusion_weights(job, held_out, rows.targets, outcome.loss, ORACLE)

@@ -10,6 +10,7 @@ import numpy as np
 
 from oncozoo.learning.folds import Folds
 from oncozoo.models.alo_fusion.topology import Topology
+from oncozoo.oracles.batched.hypermodel import MARGIN
 from oncozoo.oracles.seeding import seeded
 from oncozoo.outcomes import Outcome
 from oncozoo.vision.acceleration import accelerated
@@ -75,5 +76,5 @@ class ImageNetwork(keras_tuner.HyperModel):
             kept, stopped = np.array_split(np.argsort(losses, kind="stable"), 2)
             losses[kept] = [advance(models[c], early, self.epochs) for c in kept]
             # A stopped candidate did not finish its training, so it must not beat one that did.
-            losses[stopped] = np.maximum(losses[stopped], np.fmax.reduce(losses[kept]) + 1e-6)
+            losses[stopped] = np.maximum(losses[stopped], np.fmax.reduce(losses[kept]) + MARGIN)
         return [{"val_loss": float(loss)} for loss in losses]

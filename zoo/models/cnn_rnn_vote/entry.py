@@ -22,6 +22,9 @@ from oncozoo.preprocessing.scaling import standardiser
 from oncozoo.preprocessing.tabular import join
 
 ORACLE = "evolution"  # the paper has none
+CNN_TRIALS, VOTER_TRIALS = 8, 6  # what two cores can afford for each of several tables
+CHECKS = 5  # of a CNN's validation loss as it trains, since on genes it overfits early
+ROUNDING = 1e-6  # outputs that differ by less are the same but for float32's error
 STARTS = 4  # tried until a classifier's output is not constant
 COPY_WEIGHT = 0.25  # in the loss, of a row's copy that lacks one table: whole rows matter more
 SMALLEST_SPREAD = 1e-4  # keeps hidden features that never vary from being divided by zero
@@ -97,8 +100,12 @@ class CnnRnnVote(Entry):
         x, y, folds = fold_views(selected.views, rows.targets, rows.folds)
         sizes = self._hidden, len(folds[0][0]), self.epochs
         space = Extractor(x.shape[1:], rows.outcome, *sizes, self.paper, job.seed_for(name))
-        plan = space.plan(job.search(name, space, x, y, folds=folds, oracle=ORACLE, trials=8))
-        estimates, cnns = cross_fit(job, name, plan, x, y, folds, checks=1 if self.paper else 5)
+        plan = space.plan(
+            job.search(name, space, x, y, folds=folds, oracle=ORACLE, trials=CNN_TRIALS)
+        )
+        estimates, cnns = cross_fit(
+            job, name, plan, x, y, folds, checks=1 if self.paper else CHECKS
+        )
 
         def of_all_rows(by_fold: list[np.ndarray]) -> np.ndarray:
             values = np.full((len(all_rows), by_fold[0].shape[1]), np.nan, np.float32)
@@ -131,7 +138,14 @@ class CnnRnnVote(Entry):
         space = Classifier(x.shape[1:], rows.outcome, cell, *sizes, self.paper, job.seed_for(name))
         searched = folds[:1] if self.paper else folds
         best = job.search(
-            name, space, x, y, oracle=ORACLE, trials=6, folds=searched, sample_weight=weights
+            name,
+            space,
+            x,
+            y,
+            oracle=ORACLE,
+            trials=VOTER_TRIALS,
+            folds=searched,
+            sample_weight=weights,
         )
         plan = space.plan(best)
         learned = job.remember(
@@ -158,7 +172,7 @@ def train_with_restarts(
         batch = Batch([plan], x, y, all_rows, job.seed_for(f"{name}-{start}"), weights)
         batch.train()
         job.record.fits += 1
-        if np.ptp(batch.predict(all_rows)[0][0], axis=0).max() > 1e-6:
+        if np.ptp(batch.predict(all_rows)[0][0], axis=0).max() > ROUNDING:
             break
     return {str(i): weight for i, weight in enumerate(batch.weights(0, 0))}
 

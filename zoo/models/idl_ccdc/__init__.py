@@ -1,6 +1,6 @@
 """IDL-CCDC: colorectal histology through a fuzzy filter, EfficientNet and a VAE classifier."""
 
-from oncozoo.models import NONE, About, Only
+from oncozoo.models import CALIBRATION, NONE, About, Only
 
 ABOUT = About(
     summary="Colorectal histology: fuzzy filter, EfficientNet-B0 and a VAE, tuned by WWO and CGSO",
@@ -14,6 +14,7 @@ ABOUT = About(
         Only("survival quantity", "linear"),
         "layer on it, and a second tuned the variational autoencoder whose latent mean gives the "
         "prediction.",
+        *CALIBRATION,
     ),
     paper=(
         "Optimized Deep Learning Model for Colorectal Cancer Detection and Classification Model, "

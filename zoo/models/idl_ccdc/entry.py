@@ -24,6 +24,14 @@ from oncozoo.vision.encoders import backbone_encoder, map_encoder
 from oncozoo.vision.fine_tuning import FIRST, TopBlocks
 from oncozoo.vision.training import extract, train
 
+# What two cores can afford on frozen features, and where each trial trains the backbone's top.
+TRIALS, TUNING_TRIALS = 12, 4
+PAPER_VAE_TRIALS, PAPER_TUNING_TRIALS = (
+    100,
+    40,
+)  # the paper prints no budget; these let a swarm move
+SIDE = 224  # pixels, as EfficientNet-B0 was trained on
+
 
 @dataclass(frozen=True)
 class Extracted:
@@ -53,7 +61,7 @@ class IdlCcdc(Entry):
     def encoder(self, modality: str) -> keras.Model:
         filters = [FuzzyFilter()] if self.fuzzy else []
         if self._tunes:
-            return map_encoder(FIRST, 224, self.weights, filters=filters)
+            return map_encoder(FIRST, SIDE, self.weights, filters=filters)
         return backbone_encoder(self.weights, filters=filters)
 
     def hypermodel(self, shape: tuple[int, ...], outcome: Outcome) -> keras_tuner.HyperModel:
@@ -75,7 +83,7 @@ class IdlCcdc(Entry):
         )
         searched = scaler(extracted.searched, groups=tiles.groups)(extracted.searched).numpy()
         settings: dict[str, Any] = {"folds": extracted.search_folds, "sample_weight": weights}
-        trials = 100 if self.paper else 12
+        trials = PAPER_VAE_TRIALS if self.paper else TRIALS
         best = job.search("vae", vae, searched, y, oracle="cgso", trials=trials, **settings)
         scale = scaler(extracted.final, groups=tiles.groups)
         copies = self.copies or (1 if self.paper else 5)
@@ -99,7 +107,7 @@ class IdlCcdc(Entry):
         settings: dict[str, Any] = {"folds": folds, "sample_weight": tiles.weights}
         scaled = scaler(x, groups=tiles.groups)(x).numpy()
         best = job.search(
-            "extractor", probe, scaled, tiles.targets, oracle="wwo", trials=12, **settings
+            "extractor", probe, scaled, tiles.targets, oracle="wwo", trials=TRIALS, **settings
         )
         return Extracted(best, tiles.folds, folds, x, x, keras.layers.Identity())
 
@@ -110,7 +118,7 @@ class IdlCcdc(Entry):
         top = TopBlocks(x.shape[1:], outcome, epochs, self.weights, seed)
         folds = tiles.folds[:1]
         settings: dict[str, Any] = {"folds": folds, "sample_weight": weights}
-        trials = 40 if self.paper else 4
+        trials = PAPER_TUNING_TRIALS if self.paper else TUNING_TRIALS
         best = job.search("extractor", top, x, y, oracle="wwo", trials=trials, **settings)
 
         def tuned(name: str, seen: np.ndarray) -> keras.Model:

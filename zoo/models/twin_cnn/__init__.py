@@ -1,6 +1,6 @@
 """TwinCNN: breast histology and mammograms, with BEOSA feature selection and probability fusion."""
 
-from oncozoo.models import NONE, About, Only
+from oncozoo.models import CALIBRATION, NONE, About, Only
 
 ABOUT = About(
     summary="Breast histology and mammograms: two CNNs, BEOSA feature selection and fusion",
@@ -15,6 +15,7 @@ ABOUT = About(
         "Nearest neighbours, a random forest, a multilayer perceptron and a decision tree were "
         "scored on the same features. For patients with both modalities, the two branches' "
         "estimates were averaged, with a weight fitted on validation patients who had both.",
+        *CALIBRATION,
     ),
     paper=(
         "A twin convolutional neural network with hybrid binary optimizer for multimodal breast "

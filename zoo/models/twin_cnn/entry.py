@@ -31,6 +31,7 @@ from oncozoo.vision.encoders import backbone_encoder, encoder, pixel_encoder
 from oncozoo.vision.training import extract, train
 
 NETWORKS = {"choices": ("", "pretrained", "cnn")}
+TRIALS = 12  # for the last layer, which has only four settings
 COPIES = 3  # of the last layer, averaged to smooth out its dropout and its order of rows
 CNN_FOLDS = 5  # a CNN from scratch trains on one split, so that split should hold most patients
 NO_FILMS = "none"  # the value of `films` under which every modality is histology
@@ -132,7 +133,7 @@ class TwinCnn(Entry):
 
         probe = Probe(z.shape[1:], outcome, epochs_for(len(y)), seed)
         settings: dict[str, Any] = {"folds": thinned(folds, seed), "sample_weight": weights}
-        plan = probe.plan(job.search(name, probe, z, y, oracle="eosa", trials=12, **settings))
+        plan = probe.plan(job.search(name, probe, z, y, oracle="eosa", trials=TRIALS, **settings))
         last = average(refit(job, f"{name}-final", plan, z, y, COPIES, weights), selected)
         widen = keras.layers.Dense(rows.outcome.units, use_bias=False, trainable=False)
         model = keras.Model(encoded, widen(last))

@@ -7,6 +7,7 @@ from oncozoo.outcomes import Outcome
 from oncozoo.vision.training import FEATURES
 
 BLOCKS = 4  # as printed
+PENALTY = 2e-4  # on the squares of the kernels; mild, as there are over a million
 
 
 def network(
@@ -27,7 +28,7 @@ def network(
                 padding="same",
                 activation="relu",
                 kernel_initializer="he_normal",
-                kernel_regularizer=keras.regularizers.L2(2e-4),
+                kernel_regularizer=keras.regularizers.L2(PENALTY),
             )(x)
         x = keras.layers.MaxPooling2D(2, name=FEATURES if block == BLOCKS - 1 else None)(x)
     x = keras.layers.Dropout(dropout)(keras.layers.Flatten()(x))
