@@ -88,6 +88,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys, request):
     for name, place in DOWNLOADS.items():
         if name in text(page):
             Path(name).symlink_to(request.getfixturevalue("shared") / "formats" / place)
+    if '"gbsg"' in text(page):
+        request.getfixturevalue("shared")
     names = {}
     for language, code in EXAMPLE.findall(text(page)):
         if language == "python":

@@ -35,6 +35,7 @@ REAL = {
     "07_colorectal_histology": "DATA = few(DATA, 8)",
     "08_breast_twin_cnn": "DATA = {m: few(name, 8) for m, name in DATA.items()}",
     "09_ovarian_fusion": "DATA = few(DATA, 20)",
+    "11_survival": "",
 }
 
 

@@ -51,7 +51,7 @@ def card(name: str, folder: Path) -> str:
     (manifest, outcome, _), summary = read_manifest(folder), read_json(folder / SUMMARY)
     scores, cohort, about = summary["scores"], summary["cohort"], models.about(manifest.entry)
     counts = ", ".join(f"{label} ({count:,})" for label, count in cohort["counts"].items())
-    inputs = ["images" if x["kind"] == "images" else "tables" for x in manifest.inputs.values()]
+    inputs = [given["kind"] for given in manifest.inputs.values()]
     credit = f", after *{about.paper}*" if about.paper else ""
     lines = [
         f"# {name}",

@@ -113,8 +113,11 @@ def test_mistakes_come_worst_first():
 def test_methods_name_only_what_the_run_used():
     about = models.about("auto")
     on_tables, on_images = (
-        about.method_of("classes", ["tables"]),
+        about.method_of("classes", ["table"]),
         about.method_of("survival", ["images"]),
     )
     assert "EfficientNet" not in on_tables and "lasso" in on_tables and "adaptive" not in on_tables
     assert "EfficientNet" in on_images and "Tables" not in on_images and "lasso" not in on_images
+    assert "each modality" not in on_tables and "EfficientNet" not in about.method_of(
+        "classes", ["features"]
+    )

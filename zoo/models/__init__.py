@@ -5,7 +5,7 @@ An entry is a folder here. Its `__init__.py` holds `ABOUT` and loads without Ten
 """
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,7 +32,7 @@ NONE = range(1)
 class Only(NamedTuple):
     """A part of a method that holds only for some runs."""
 
-    runs: str  # any of "tables", "images" and the kinds of outcome, with spaces between
+    runs: str  # any of the kinds of input and of outcome, or "several" inputs, with spaces between
     text: str
 
 
@@ -63,9 +63,12 @@ class About:
     paper: str = ""  # title and authors
     tile_features: bool = False  # whether those may stand for images
 
-    def method_of(self, outcome: str, inputs: Iterable[str]) -> str:
-        """What was done in a run with this kind of outcome, on "tables", "images" or both."""
-        run = {outcome, *inputs}
+    def method_of(self, outcome: str, inputs: Sequence[str]) -> str:
+        """What was done in a run with this kind of outcome.
+
+        Each of its `inputs` is of the kind "table", "images" or "features", as in a manifest.
+        """
+        run = {outcome, *inputs, *(["several"] if len(inputs) > 1 else [])}
         parts = [self.method] if isinstance(self.method, str) else self.method
         texts = [
             part.text if isinstance(part, Only) else part

@@ -2,7 +2,8 @@
 
 from dataclasses import asdict
 
-from oncozoo.datasets import Cohort, Table
+from oncozoo.datasets import Cohort, Images, Table
+from oncozoo.datasets.modalities import FeatureBags
 from oncozoo.evaluation import resampling, results
 from oncozoo.evaluation.records import Metrics
 from oncozoo.evaluation.settings import Settings
@@ -25,12 +26,11 @@ def render(
     """The page of a run whose entry `about` describes."""
     outcome, tested = outcome_of(cohort), results.held_out(cohort, folds)
     shown_elsewhere, size = cohort.describe(), details.settings.panel
-    inputs = ["tables" if isinstance(x, Table) else "images" for x in cohort.modalities.values()]
     return page(
         "run.html",
         outcome=outcome,
         about=about,
-        method=about.method_of(outcome.kind, inputs),
+        method=about.method_of(outcome.kind, list(map(input_kind, cohort.modalities.values()))),
         cohort=details.cohort,
         settings=details.settings,
         versions=details.versions,
@@ -51,6 +51,13 @@ def render(
         command=details.command or details.call,
         from_python=not details.command,
     )
+
+
+def input_kind(data: Table | Images) -> str:
+    """As a manifest names it."""
+    if isinstance(data, Table):
+        return "table"
+    return "features" if isinstance(data, FeatureBags) else "images"
 
 
 def python_call(settings: Settings) -> str:

@@ -9,7 +9,7 @@ ABOUT = About(
     images=ANY,
     method=(
         Only(
-            "tables",
+            "table",
             "Gene tables were standardised, joined and reduced to principal components, which an "
             "LSTM read. Any table of image features had a network of its own.",
         ),

@@ -9,18 +9,23 @@ ABOUT = About(
     images=ANY,
     tile_features=True,
     method=(
-        Only("tables", "Tables were imputed and standardised."),
+        Only("table", "Tables were imputed and standardised."),
         Only("images", "Images were described by a frozen EfficientNet-B0."),
-        "Ridge models were fitted to each modality and to all together, and",
+        Only(
+            "images features", "Where samples had many tiles, trained poolings of them were tried."
+        ),
+        "Ridge models were fitted to",
+        Only("several", "each modality and to"),
+        "all features, and",
         Only("classes", "a lasso,"),
-        Only("survival quantity", "an adaptive ridge,"),
-        "extremely randomised trees and an ensemble of small networks to the best-ranked features. "
-        "Their out-of-fold scores were combined with non-negative weights, and calibrated, by the "
-        "outcome's likelihood.",
+        "extremely randomised trees and an ensemble of small networks to the best-ranked ones.",
         Only(
             "survival quantity",
-            "Features were mapped to normal scores, any clinical columns were nearly unpenalised, "
-            "and ridge models were averaged over their penalties.",
+            "Features were mapped to normal scores, and ridge models were averaged over their "
+            "penalties. Any clinical columns were nearly unpenalised, and any others also had an "
+            "adaptive ridge.",
         ),
+        "The out-of-fold scores were combined with non-negative weights, and calibrated, by the "
+        "outcome's likelihood.",
     ),
 )

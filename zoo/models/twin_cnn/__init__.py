@@ -13,8 +13,12 @@ ABOUT = About(
         Only("classes", "classified by a softmax layer."),
         Only("survival quantity", "scored by a linear layer."),
         "Nearest neighbours, a random forest, a multilayer perceptron and a decision tree were "
-        "scored on the same features. For patients with both modalities, the two branches' "
-        "estimates were averaged, with a weight fitted on validation patients who had both.",
+        "scored on the same features.",
+        Only(
+            "several",
+            "For patients with both modalities, the two branches' estimates were averaged, with a "
+            "weight fitted on validation patients who had both.",
+        ),
         *CALIBRATION,
     ),
     paper=(
