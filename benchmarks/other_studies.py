@@ -152,7 +152,7 @@ def without_intake(entry: Entry | str) -> Entry:
     @dataclass(frozen=True)
     class Unprepared(kind):  # type: ignore[misc, valid-type]
         def intake(self, rows: Rows) -> Intake:
-            return Intake({m: {} for m in rows.tables}, tuple(rows.modalities))
+            return Intake.none(rows)
 
     return Unprepared()
 

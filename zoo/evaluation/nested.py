@@ -13,7 +13,7 @@ from oncozoo.entry import Entry
 from oncozoo.evaluation.baselines import fit_baselines, linear_baseline
 from oncozoo.evaluation.importance import effects
 from oncozoo.evaluation.records import FoldResult
-from oncozoo.evaluation.settings import Settings
+from oncozoo.evaluation.settings import UNPREPARED, Settings
 from oncozoo.learning.folds import split
 from oncozoo.learning.inference import outputs
 from oncozoo.learning.job import Job
@@ -77,7 +77,8 @@ class Study:
         rows = job.refold("folds", rows.for_training(), INNER_FOLDS)
         # Idle BLAS threads spin on the cores that training needs, and their count changes sums.
         with one_thread(), seeded(job.seed_for("entry")):
-            intake = self.entry.intake(rows)
+            is_unprepared = (folder.parent / UNPREPARED).exists()
+            intake = Intake.none(rows) if is_unprepared else self.entry.intake(rows)
             head = self.entry.fit(prepared := intake.prepare(rows), job)
             return Learned(head, job, rows.outcome, guarded(intake, head, rows), prepared)
 

@@ -10,6 +10,7 @@ from oncozoo.datasets import Table
 from oncozoo.datasets.genes import approved_symbols
 from oncozoo.layers.expression import Factors, Ranks
 from oncozoo.layers.tables import CLIP, signed_log
+from oncozoo.learning.inference import batch_slices
 from oncozoo.preprocessing.chunks import chunks
 from oncozoo.preprocessing.drift import FEWEST_VALUES
 from oncozoo.preprocessing.pca import principal_axes
@@ -189,5 +190,5 @@ def _factor_scores(z: np.ndarray) -> np.ndarray:
 
 
 def row_batches(count: int, width: int) -> list[slice]:
-    """Batches of rows in which `Factors` has room for a copy of its loadings for each."""
-    return list(chunks(count, width + MOST_FACTORS * min(width, REFERENCE_GENES)))
+    """Batches of a table's rows. They leave `Factors` room to copy its loadings for each row."""
+    return batch_slices(count, 1 + width + MOST_FACTORS * min(width, REFERENCE_GENES) // 4)

@@ -1,6 +1,6 @@
 """The step in front of every head: it prepares tables, and checks that a row can be answered."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -58,6 +58,11 @@ class Intake:
         """Learns to prepare each table from these training rows. The outcome plays no part."""
         return cls({m: _learn_steps(rows.having(m), m) for m in rows.tables})
 
+    @classmethod
+    def none(cls, rows: Rows) -> Self:
+        """The intake that leaves every table as it is."""
+        return cls({m: {} for m in rows.tables})
+
     def having(self, modality: str, **layers: keras.Layer | None) -> Self:
         """The same with these layers of a table in their roles. None leaves a role empty."""
         merged = {**self.layers[modality], **layers}
@@ -87,7 +92,8 @@ class Intake:
 
     def __call__(self, inputs: Mapping[str, Any]) -> Prepared:
         """Prepares and checks the raw tables, which are tensors or Keras tensors by input name."""
-        tables, failures = {}, []
+        tables: dict[str, Any] = {}
+        failures = []
         for m in self.layers:
             stages = self.stages(m, inputs)
             names = {m: "numbers", text_name(m): "text"}
@@ -109,17 +115,25 @@ class Intake:
 
     def withheld(self, cohort: Cohort) -> np.ndarray:
         """For each sample of a raw cohort, why the model would not answer it, or ""."""
+        batches = self.batches(cohort)
+        return np.concatenate([self.first_reasons(has, done.failures) for _, has, done in batches])
+
+    def batches(self, cohort: Cohort) -> Iterator[tuple[range, dict[str, np.ndarray], Prepared]]:
+        """For a few raw rows at a time: their places, who has each modality, and the result."""
         tables = {m: data for m, data in cohort.modalities.items() if isinstance(data, Table)}
-        present = {m: cohort.modalities[m].present for m in self.answers_from}
-        width = sum(table.values.shape[1] for table in tables.values())
-        reasons = []
+        present = {m: data.present for m, data in cohort.modalities.items()}
+        # A widened table has more columns than were asked for.
+        width = sum(
+            len(_widened(t.features, self.layers.get(m, {}).get("widen")))
+            for m, t in tables.items()
+        )
         for batch in expression.row_batches(len(cohort), width):
-            inputs = {}
+            inputs: dict[str, tf.Tensor] = {}
             for m, table in tables.items():
                 inputs |= table_tensors(m, table, batch)
+            prepared, failures = self(inputs)
             has = {m: mask[batch] for m, mask in present.items()}
-            reasons.append(self.first_reasons(has, self(inputs).failures))
-        return np.concatenate(reasons)
+            yield range(len(cohort))[batch], has, Prepared(inputs | prepared, failures)
 
     def prepare(self, rows: Rows) -> Rows:
         """The same rows as entries and heads see them."""

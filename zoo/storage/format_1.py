@@ -7,6 +7,7 @@ model's part is in `oncozoo.trained.assembly`.
 import re
 from pathlib import Path
 
+from oncozoo.evaluation.settings import UNPREPARED
 from oncozoo.storage.json_files import Json, read_json, write_json
 
 OUTCOME = "classes"  # the only kind that it had
@@ -49,6 +50,7 @@ def move_work(folder: Path, work: Path) -> None:
         if result.exists() and "outputs" in (content := read_json(result)):
             write_json(result, fold_result(content), allow_nan=True)
         work.mkdir(exist_ok=True)
+        (work / UNPREPARED).touch()
         task.rename(work / task.name)
     if old.is_dir() and not any(old.iterdir()):
         old.rmdir()

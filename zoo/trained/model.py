@@ -2,11 +2,7 @@
 
 import hashlib
 import importlib
-import io
-import json
 import tempfile
-import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,28 +14,23 @@ import pandas as pd
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from oncozoo.datasets import Cohort, FeatureBags, Images, InputError, Table, read_inputs
+from oncozoo.datasets import Cohort, InputError, read_inputs
 from oncozoo.datasets.reading import Platforms
 from oncozoo.learning.inference import (
     StreamedHead,
-    TileSource,
-    batch_slices,
-    cells_per_row,
-    encoded_source,
 )
-from oncozoo.learning.inputs import present_arrays
-from oncozoo.learning.tiles import Bags
 from oncozoo.oracles.storage import write_atomic
 from oncozoo.outcomes import Outcome, Survival
 from oncozoo.preprocessing import alignment
-from oncozoo.preprocessing.intake import Intake, table_tensors
+from oncozoo.preprocessing.intake import Intake
 from oncozoo.serving.saved_model import export
 from oncozoo.serving.schema import WITHHELD
 from oncozoo.storage.manifest import MANIFEST, Input, Manifest, read_manifest, write_manifest
 from oncozoo.storage.presets import Location, model_folder
 from oncozoo.trained import assembly
+from oncozoo.trained.answering import answer, tile_sources
+from oncozoo.trained.keras_file import KERAS_FILE, is_intact, portable
 
-KERAS_FILE = "model.keras"
 ALIGN_ASSUMPTION = (
     "Aligned by this cohort's own means and deviations. That assumes a mix of patients like the "
     "training cohort's: the answers for a selected group, such as one subtype, would be wrong."
@@ -209,29 +200,8 @@ class Model:
 
         The prediction of a withheld row is not to be used.
         """
-        tables = {m: data for m, data in cohort.modalities.items() if isinstance(data, Table)}
-        present = {m: data.present for m, data in cohort.modalities.items()}
-        sources = {
-            m: picture_source(data, self._traced_encoders[m])
-            for m, data in cohort.modalities.items()
-            if isinstance(data, Images) and m in self._traced_encoders
-        }
-        for m, data in cohort.modalities.items():
-            if isinstance(data, FeatureBags):
-                bags = Bags.of(data)
-                sources[m] = encoded_source(bags.values, np.arange(len(bags.owners)), bags.owners)
-        predictions, reasons = [], []
-        for batch in batch_slices(len(cohort), cells_per_row(self.head)):
-            has, arrays, raw = {m: mask[batch] for m, mask in present.items()}, {}, {}
-            for m in cohort.modalities:
-                arrays |= present_arrays(m, has[m])
-                raw |= table_tensors(m, tables[m], batch) if m in tables else {}
-            prepared, failures = self.intake(raw)
-            arrays |= {name: tensor.numpy() for name, tensor in prepared.items()}
-            outputs = self._streamed_head(arrays, sources, range(len(cohort))[batch])
-            predictions.append(outputs[self.outcome.output])
-            reasons.append(self.intake.first_reasons(has, failures))
-        return np.concatenate(predictions, dtype=float), np.concatenate(reasons)
+        sources = tile_sources(cohort, self._traced_encoders)
+        return answer(cohort, sources, self.intake, self._streamed_head, self.outcome.output)
 
     def export(self, folder: Location) -> Path:
         """Writes a SavedModel for TF Serving.
@@ -319,37 +289,3 @@ def load(source: Location) -> Model:
         <auto model: ['table'] -> ['benign', 'malignant']>
     """
     return Model.open(model_folder(source))
-
-
-def is_intact(folder: Path, manifest: Manifest) -> bool:
-    """Whether a folder has the model.keras that its manifest describes."""
-    path = folder / KERAS_FILE
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == manifest.sha256
-
-
-def picture_source(images: Images, encoder: Any) -> TileSource:
-    """Tiles as they are read from files. A sample with none gets an empty one."""
-
-    def tiles_of(sample: int) -> Iterator[bytes]:
-        tiles = (tile for picture in images.pictures[sample] for tile in picture.tiles())
-        yield next(tiles, b"")
-        yield from tiles
-
-    return TileSource(tiles_of, lambda tiles: encoder(tf.constant(tiles)))
-
-
-def portable(path: Path) -> bytes:
-    """A .keras file less its initializers' unset arguments, which older Keras may not know."""
-
-    def trim(node: dict[str, Any]) -> dict[str, Any]:
-        if node.get("module") == "keras.initializers":
-            node["config"] = {k: v for k, v in node["config"].items() if v is not None}
-        return node
-
-    with zipfile.ZipFile(path) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
-        for item in old.infolist():
-            content = old.read(item)
-            if item.filename == "config.json":
-                content = json.dumps(json.loads(content, object_hook=trim)).encode()
-            new.writestr(item, content)
-    return buffer.getvalue()

@@ -24,7 +24,8 @@ from oncozoo.storage.json_files import as_json, write_json
 from oncozoo.storage.manifest import read_manifest
 from oncozoo.storage.patients import write_fingerprints
 from oncozoo.storage.presets import BASELINE, Location
-from oncozoo.trained.model import Model, is_intact
+from oncozoo.trained.keras_file import is_intact
+from oncozoo.trained.model import Model
 from oncozoo.trained.run import PREDICTIONS, REPORT, Run
 from oncozoo.workflows import overlap, panels, progress, stages
 from oncozoo.workflows.cluster import connect
