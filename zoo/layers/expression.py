@@ -117,7 +117,9 @@ class Factors(Fitted):
         logged = signed_log(reference, self.floor) if self.floor else reference
         z = tf.where(known, (logged - mean) / deviation, 0.0)
         clipped, is_known = tf.clip_by_value(z, -CLIP, CLIP), tf.cast(known, x.dtype)
-        factors = _likeliest_factors(clipped, is_known / noise, loadings)
+        # Where the factors are worked out again below, a quick estimate is enough here.
+        estimate = _rough_factors if self.usual_error else _likeliest_factors
+        factors = estimate(clipped, is_known, noise, loadings)
         fitted = tf.matmul(factors, loadings, transpose_b=True)
         misfit = known_mean((clipped - fitted) ** 2 / noise, known)
         if not self.fills:
@@ -127,7 +129,7 @@ class Factors(Fitted):
             error = known_mean(((z - fitted) * deviation) ** 2, known)
             excess = error - OWN_ERROR * self.usual_error
             offsets = tf.where(excess > 0, excess, 0.0)  # their variance
-            factors = _likeliest_factors(z, is_known / (noise + offsets / deviation**2), loadings)
+            factors = _likeliest_factors(z, is_known, noise + offsets / deviation**2, loadings)
         expected = self.mean + self.deviation * tf.matmul(factors, self.loadings, transpose_b=True)
         measured = x
         if self.usual_error:
@@ -145,8 +147,21 @@ class Factors(Fitted):
         return {**super().get_config(), **options}
 
 
-def _likeliest_factors(z: tf.Tensor, precision: tf.Tensor, loadings: tf.Tensor) -> tf.Tensor:
+def _likeliest_factors(
+    z: tf.Tensor, is_known: tf.Tensor, noise: tf.Tensor, loadings: tf.Tensor
+) -> tf.Tensor:
     """Each row's posterior mean, under a standard normal prior."""
+    precision = is_known / noise
     gram = tf.matmul(precision[:, :, None] * loadings, loadings, transpose_a=True)
     evidence = tf.matmul(precision * z, loadings)[:, :, None]
     return tf.linalg.solve(gram + np.eye(loadings.shape[1], dtype=np.float32), evidence)[:, :, 0]
+
+
+def _rough_factors(
+    z: tf.Tensor, is_known: tf.Tensor, noise: tf.Tensor, loadings: tf.Tensor
+) -> tf.Tensor:
+    """The same, as if the absent columns were a fair sample. One matrix then serves every row."""
+    weighted = tf.transpose(loadings / noise[:, None])
+    gram = tf.matmul(weighted, loadings) + np.eye(loadings.shape[1], dtype=np.float32)
+    factors = tf.matmul(z, tf.linalg.solve(gram, weighted), transpose_b=True)
+    return tf.math.divide_no_nan(factors, tf.reduce_mean(is_known, 1, keepdims=True))
