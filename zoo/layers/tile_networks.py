@@ -1,4 +1,4 @@
-"""Small networks that score each tile, side by side, for a `Pooling` to combine."""
+"""What is computed of each tile, for a `Pooling` to combine."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -35,3 +35,19 @@ class TileNetworks(Fitted):
     def compute_output_shape(self, shape: tuple) -> tuple:
         networks, _, units = self.score.shape
         return shape[0], networks * (units + ("gates" in self.arrays))
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class Waves(Fitted):
+    """The cosines and sines of the input times `frequencies`.
+
+    With normal frequencies, a linear model on these is one with a Gaussian kernel that holds no
+    training row (Rahimi and Recht, "Random Features for Large-Scale Kernel Machines", 2007).
+    """
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        phases = tf.matmul(x, self.frequencies)
+        return tf.concat([tf.cos(phases), tf.sin(phases)], axis=1)
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        return shape[0], 2 * self.frequencies.shape[1]

@@ -62,6 +62,7 @@ class Job:
         oracle: str,
         trials: int,
         networks: int | None = None,
+        batch: int | None = None,
         **kwargs: Any,
     ) -> keras_tuner.HyperParameters:
         """Searches a hypermodel's space.
@@ -72,6 +73,7 @@ class Job:
             oracle: The entry's choice of oracle.
             trials: The entry's choice of the number of candidates.
             networks: How many a trial trains, for the record: by default one for each of `folds`.
+            batch: The candidates in one call of `fit_batch`. By default it follows from `trials`.
 
         Returns:
             The hyperparameters with the lowest `val_loss`.
@@ -91,6 +93,7 @@ class Job:
             hypermodel,
             directory=self.folder,
             project_name=name,
+            batch_size=batch,
             fingerprint=name,  # the run folder is already tied to its data
             on_batch=on_batch,
         )

@@ -23,8 +23,9 @@ HIDDEN, GATES = 32, 8  # units; some hundred labels cannot support more
 BAGS_PER_STEP = 32
 TILES_PER_STEP = 128  # of each bag, drawn anew: most draws hold a lesion of 1% of a slide
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 10, 120, 600
+SEARCH_SHARE = 0.25  # of the steps: enough to rank candidates
 RATE, MOMENTUM, SQUARES_MOMENTUM, EPSILON = 0.01, 0.9, 0.99, 1e-7  # of Adam
-TILES_PER_CALL = 2**15  # when whole bags are scored
+TILES_PER_CALL = 2**11  # when whole bags are scored
 
 Weights = dict[str, np.ndarray]  # those of `tile_outputs`
 
@@ -55,6 +56,16 @@ class HeldBags:
             owners
         ], owners
 
+    def batches(self, bags: np.ndarray) -> list[np.ndarray]:
+        """These bags in parts of about TILES_PER_CALL tiles."""
+        return np.array_split(bags, min(len(bags), 1 + self.sizes[bags].sum() // TILES_PER_CALL))
+
+    def means(self, describe: Callable[[np.ndarray], Any]) -> np.ndarray:
+        """Each bag's mean of what `describe` makes of its tiles."""
+        parts = map(self.whole, self.batches(np.arange(len(self.sizes))))
+        means = [tf.math.segment_mean(describe(self.tiles[at]), owners) for at, owners in parts]
+        return np.concatenate(means)
+
     def drawn(self, bags: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """As `whole`, with at most about TILES_PER_STEP of each bag."""
         positions, owners = self.whole(bags)
@@ -82,13 +93,13 @@ class PoolingSearch:
         candidates, losses = list(map(self.declare, hps)), {}
         for pooling in {pooling for pooling, _ in candidates}:
             penalties = [penalty for kind, penalty in candidates if kind == pooling]
-            evidence = self.held_out(pooling, self.train(pooling, penalties))
+            evidence = self.held_out(pooling, self.train(pooling, penalties, SEARCH_SHARE))
             for penalty, scores in zip(penalties, self.null + evidence, strict=True):
                 losses[pooling, penalty] = self.outcome.loss_and_gradient(scores, self.targets)[0]
         return [losses[candidate] / len(self.targets) for candidate in candidates]
 
-    def train(self, pooling: str, penalties: Sequence[float]) -> Weights:
-        """The networks of each penalty in turn, and within it of each fold."""
+    def train(self, pooling: str, penalties: Sequence[float], share: float = 1.0) -> Weights:
+        """A network for each penalty and, within that, each fold, after a share of the steps."""
         rng, count, units = np.random.default_rng(self.seed), len(self.targets), self.outcome.units
         shapes = _shapes(pooling, self.bags.tiles.shape[1], units)
         start = np.hstack([_initial(name, shape, len(self.folds), rng) for name, shape in shapes])
@@ -100,7 +111,7 @@ class PoolingSearch:
         row_weights = np.float32(is_seen / np.mean(is_seen, axis=1, keepdims=True))
         targets = self.outcome.loss.targets(self.targets, units).astype(np.float32)
         step, null = _step(pooling, shapes, self.outcome.loss), tf.constant(self.null, tf.float32)
-        steps = int(np.clip(EPOCHS * count // BAGS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
+        steps = int(share * np.clip(EPOCHS * count // BAGS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
         size = min(BAGS_PER_STEP, count)
         order = np.concatenate([rng.permutation(count) for _ in range(steps * size // count + 1)])
         for number, bags in enumerate(order[: steps * size].reshape(steps, size), 1):
@@ -118,8 +129,7 @@ class PoolingSearch:
         evidence = np.zeros((len(self.targets), candidates * self.outcome.units))
         for fold, (_, validation) in enumerate(self.folds):
             of_fold = {name: x[fold :: len(self.folds)] for name, x in weights.items()}
-            calls = 1 + self.bags.sizes[validation].sum() // TILES_PER_CALL
-            for bags in np.array_split(validation, min(calls, len(validation))):
+            for bags in self.bags.batches(validation):
                 positions, owners = self.bags.whole(bags)
                 outputs = tile_outputs(of_fold, self.bags.tiles[positions])
                 evidence[bags] = layer.call([outputs, owners])

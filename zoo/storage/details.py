@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
-from oncozoo.datasets import Cohort, Table
+from oncozoo.datasets import Cohort, FeatureBags, Table
 from oncozoo.evaluation.records import FeatureSummary, Scores
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.records import JobRecord
@@ -44,6 +44,8 @@ class CohortSummary:
             sizes[m] = ModalitySize(samples=int(data.present.sum()))
             if isinstance(data, Table):
                 sizes[m]["features"] = len(data.features) + len(data.text_features)
+            elif isinstance(data, FeatureBags):
+                sizes[m]["features"] = len(data.features)
             else:
                 sizes[m]["images"] = sum(map(len, data.pictures))
         return cls(

@@ -11,14 +11,18 @@ ABOUT = About(
     method=(
         Only("table", "Tables were imputed and standardised."),
         Only("images", "Images were described by a frozen EfficientNet-B0."),
-        Only(
-            "images features", "Where samples had many tiles, trained poolings of them were tried."
-        ),
+        Only("features", "Slides were described by the given features of their tiles."),
         "Ridge models were fitted to",
         Only("several", "each modality and to"),
         "all features, and",
         Only("classes", "a lasso,"),
         "extremely randomised trees and an ensemble of small networks to the best-ranked ones.",
+        Only(
+            "images features",
+            "Where samples had several tiles, those models saw their mean. On the tiles' principal "
+            "components, small networks were then trained through mean, log-sum-exp and gated "
+            "attention pooling, and ridge models were fitted with Gaussian kernels.",
+        ),
         Only(
             "survival quantity",
             "Features were mapped to normal scores, and ridge models were averaged over their "

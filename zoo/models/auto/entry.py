@@ -51,9 +51,11 @@ class Auto(Entry):
             + list(of_tiles.evidence.values())
         )
         sees_one = [member.sees_one_modality for member in linear.values()] + [False] * len(others)
-        sees_one += [len(tables) > 1] * len(of_tiles.evidence)
-        weights = stacking_weights(outcome, evidence, null, y, expected_weights(np.array(sees_one)))
-        weight = dict(zip([*linear, *others, *of_tiles.evidence], weights.tolist(), strict=True))
+        names = [*linear, *others]
+        expected = dict(zip(names, expected_weights(np.array(sees_one)), strict=True))
+        expected = of_tiles.sharing(expected)
+        weights = stacking_weights(outcome, evidence, null, y, np.array([*expected.values()]))
+        weight = dict(zip(expected, weights.tolist(), strict=True))
         job.record.notes["stacking weights"] = weight
 
         inputs = rows.inputs()

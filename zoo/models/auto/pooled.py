@@ -1,113 +1,161 @@
-"""The members that score single tiles and pool them: by mean, log-sum-exp and gated attention."""
+"""The members that look at single tiles: networks under each pooling, and two kernel models."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
 import keras
 import numpy as np
 
 from oncozoo.entry import Inputs, pool
-from oncozoo.layers.genes import Project
-from oncozoo.layers.tile_networks import TileNetworks
+from oncozoo.layers.tile_networks import TileNetworks, Waves
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
+from oncozoo.learning.linear import Tuned, tune
 from oncozoo.learning.pooling import POOLINGS, HeldBags, PoolingSearch, Weights, pooling_layer
+from oncozoo.learning.ridge import averaged_ridge
 from oncozoo.learning.rows import Rows
-from oncozoo.learning.tiles import Tiles
-from oncozoo.preprocessing.pca import principal_axes
-from oncozoo.preprocessing.tabular import scaler
+from oncozoo.models.auto.components import Components
+from oncozoo.outcomes import SingleScore
 
 FEWEST_BAGS = 10  # with several tiles; fewer cannot teach a pooling
-COMPONENTS = 64  # of a tile's features, that the networks see
-TILES_PER_COMPONENT = 4  # at least, so that no axis is a single tile
-CELLS_FOR_AXES = 2**24  # of the tiles that the components are learned from: 64 MB
-TILES_HELD = 2**20  # of all training bags together: 256 MB of components
-TILES_PER_READ = 4096
-TRIALS = 4
+# Before any evidence, the networks, the kernels and the other members have equal parts.
+SHARE = 1 / 3
+TRIALS, BATCH = 6, 4  # two candidates for each pooling; so many are drawn and trained at a time
+FREQUENCIES = 1024  # they give a kernel to within about 0.02
+
+Pool = Callable[..., keras.KerasTensor]  # `entry.pool` for one modality
 
 
 @dataclass(frozen=True)
-class Networks:
-    """A tile network for each inner fold."""
+class Member:
+    """A model of one modality's bags. Its evidence adds to the null model's scores."""
 
-    modality: str
-    pooling: str
-    weights: Weights
-
-    def keras(self, inputs: Inputs, components: keras.KerasTensor) -> keras.KerasTensor:
-        """Their mean evidence, which is 0 for a row without the modality."""
-        count, _, units = self.weights["score"].shape
-        per_tile = TileNetworks.holding(self.weights)(components)
-        pooled = pool(inputs, self.modality, per_tile, pooling_layer(self.pooling, count))
-        mean = keras.layers.GlobalAveragePooling1D()(keras.layers.Reshape((count, units))(pooled))
-        return keras.layers.Multiply()([mean, inputs[present_name(self.modality)]])
+    name: str
+    share: float  # of its modality's expected weight
+    evidence: np.ndarray  # of each row that has a bag, from the inner fold that did not see it
+    keras: Callable[[keras.KerasTensor, Pool], keras.KerasTensor]  # from the tiles' components
 
 
 @dataclass(frozen=True)
 class PooledMembers:
-    """The members of all bag modalities. Their evidence adds to the null model's scores."""
+    """The members of all modalities. A row without the modality gets no evidence from them."""
 
-    evidence: dict[str, np.ndarray]  # by name: each row's, from the fold that did not see it
-    networks: dict[str, Networks]
-    reducers: dict[str, Callable]  # by modality
+    evidence: dict[str, np.ndarray] = field(default_factory=dict)  # of all rows, by member
+    by_modality: dict[str, tuple[Components, dict[str, Member]]] = field(default_factory=dict)
+
+    def sharing(self, expected: dict[str, float]) -> dict[str, float]:
+        """The other members' expected weights, with a part passed on to these, which follow them.
+
+        It comes from the ridge on the same modality or, where there is none, from all.
+        """
+        expected, others = dict(expected), list(expected)
+        for m, (_, named) in self.by_modality.items():
+            givers = [f"ridge on {m}"] if f"ridge on {m}" in others else others
+            total = sum(expected[name] for name in givers)
+            expected |= {name: SHARE * expected[name] for name in givers}
+            expected |= {name: total * member.share for name, member in named.items()}
+        return expected
 
     def added(
         self, scores: keras.KerasTensor, inputs: Inputs, weight: dict[str, float]
     ) -> keras.KerasTensor:
         """The scores plus each member's weighted evidence, inside the head."""
-        components = {m: reduce(inputs[m]) for m, reduce in self.reducers.items()}
-        terms = [
-            keras.layers.Rescaling(weight[name])(each.keras(inputs, components[each.modality]))
-            for name, each in self.networks.items()
-            if weight[name] > 0
-        ]
-        return keras.layers.Add()([scores, *terms]) if terms else scores
+        for m, (components, named) in self.by_modality.items():
+            tiles, pool_tiles = components(inputs[m]), partial(pool, inputs, m)
+            if terms := [
+                keras.layers.Rescaling(weight[name])(member.keras(tiles, pool_tiles))
+                for name, member in named.items()
+                if weight[name] > 0
+            ]:
+                scores = scores + sum(terms[1:], terms[0]) * inputs[present_name(m)]
+        return scores
 
 
 def members(rows: Rows, job: Job, null: np.ndarray) -> PooledMembers:
-    """A member for each pooling of each modality, unless its bags are single images."""
-    pooled = PooledMembers({}, {}, {})
-    for number, modality in enumerate(rows.images):
-        having = rows.having(modality)
-        tiles = having.tiles(modality)
+    """The members of each modality, unless its bags are single images."""
+    pooled = PooledMembers()
+    for number, m in enumerate(rows.images):
+        having = rows.having(m)
+        tiles = having.tiles(m)
         if (np.bincount(tiles.owners) > 1).sum() < FEWEST_BAGS or not having.can_hold_out:
             continue
         stage = f"pooling-{number}" if number else "pooling"
         job.status(stage)
         seed = job.seed_for(stage)
-        reduce = pooled.reducers[modality] = reducer(tiles, seed)
-        search = PoolingSearch(
-            held_bags(tiles, reduce, seed), having.targets, having.folds, rows.outcome, null, seed
-        )
-        folds = len(search.folds)
-        best = job.search(stage, search, oracle="evolution", trials=TRIALS, networks=folds)
-        for pooling in POOLINGS:
-            name, weights = f"{pooling} pooling of {modality}", search.train(pooling, [best["l2"]])
-            job.record.fits += folds
+        components = Components.learn(tiles, seed)
+        bags = components.held(tiles, seed)
+        search = PoolingSearch(bags, having.targets, having.folds, rows.outcome, null, seed)
+        trained = [*networks(search, stage, job), *kernels(bags, having, null, seed)]
+        named = {f"{member.name} of {m}": member for member in trained}
+        pooled.by_modality[m] = components, named
+        for name, member in named.items():
             pooled.evidence[name] = np.zeros((len(rows), rows.outcome.units))
-            pooled.evidence[name][rows.present(modality)] = search.held_out(pooling, weights)[0]
-            pooled.networks[name] = Networks(modality, pooling, weights)
+            pooled.evidence[name][rows.present(m)] = member.evidence
     return pooled
 
 
-def reducer(tiles: Tiles, seed: int) -> Callable:
-    """Learns the layers from a tile's features to its principal components, of mean variance 1."""
-    width = tiles.take(slice(1)).encoded().shape[1]
-    sample = tiles.sampled(max(1, CELLS_FOR_AXES // width // (tiles.owners[-1] + 1)), seed)
-    features = sample.encoded()
-    standardise = scaler(features, groups=sample.groups)
-    z = standardise(features).numpy()
-    state = principal_axes(z, max(1, min(COMPONENTS, len(z) // TILES_PER_COMPONENT)))
-    state["axes"] /= ((z - state["centre"]) @ state["axes"]).std() or 1
-    project = Project.holding(state)
-    return lambda x: project(standardise(x))
+def networks(search: PoolingSearch, stage: str, job: Job) -> Iterator[Member]:
+    """The best candidate of a search, and the other poolings under its penalty."""
+    folds = len(search.folds)
+    best = job.search(stage, search, oracle="evolution", trials=TRIALS, networks=folds, batch=BATCH)
+
+    def build(
+        pooling: str, weights: Weights, tiles: keras.KerasTensor, pool: Pool
+    ) -> keras.KerasTensor:
+        pooled = pool(TileNetworks.holding(weights)(tiles), pooling_layer(pooling, folds))
+        by_fold = keras.layers.Reshape((folds, search.outcome.units))(pooled)
+        return keras.layers.GlobalAveragePooling1D()(by_fold)
+
+    for pooling in POOLINGS:
+        weights = search.train(pooling, [best["l2"]])
+        job.record.fits += folds
+        evidence = search.held_out(pooling, weights)[0]
+        yield Member(
+            f"{pooling} pooling", SHARE / len(POOLINGS), evidence, partial(build, pooling, weights)
+        )
 
 
-def held_bags(tiles: Tiles, reduce: Callable, seed: int) -> HeldBags:
-    """The components of as many of each bag's tiles as there is room for."""
-    tiles = tiles.sampled(max(1, TILES_HELD // (tiles.owners[-1] + 1)), seed)
-    parts = [
-        reduce(tiles.take(slice(start, start + TILES_PER_READ)).encoded()).numpy()
-        for start in range(0, len(tiles), TILES_PER_READ)
-    ]
-    return HeldBags(np.concatenate(parts), np.bincount(tiles.owners))
+def kernels(bags: HeldBags, rows: Rows, null: np.ndarray, seed: int) -> Iterator[Member]:
+    """Ridge models with a Gaussian kernel: between the tiles of two bags, and between their means.
+
+    The kernel is as wide as the root mean square distance of a tile, or of a mean, from the centre.
+    """
+    normal = np.random.default_rng(seed).normal(size=(bags.tiles.shape[1], FREQUENCIES))
+
+    def ridge(x: np.ndarray) -> tuple[np.ndarray, keras.Layer]:
+        centre, scale = x.mean(axis=0), np.sqrt(x.var(axis=0).mean()) or 1
+        tuned = outcome_ridge((x - centre) / scale, rows)
+        kernel, dense = tuned.model.kernel / scale, keras.layers.Dense(len(null))
+        dense.build(x.shape)
+        dense.set_weights([kernel, tuned.model.bias - centre @ kernel - null])
+        return tuned.held_out - null, dense
+
+    of_tile = Waves.holding({"frequencies": normal / np.sqrt(len(normal))})
+    evidence, on_tiles = ridge(bags.means(of_tile))
+    yield Member(
+        "kernel on the tiles",
+        SHARE / 2,
+        evidence,
+        lambda tiles, pool: pool(on_tiles(of_tile(tiles))),
+    )
+    means = bags.means(lambda tiles: tiles)
+    of_mean = Waves.holding({"frequencies": normal / (np.sqrt(means.var(axis=0).sum()) or 1)})
+    evidence, on_means = ridge(of_mean(means).numpy())
+    yield Member(
+        "kernel on the mean",
+        SHARE / 2,
+        evidence,
+        lambda tiles, pool: on_means(of_mean(pool(tiles))),
+    )
+
+
+def outcome_ridge(x: np.ndarray, rows: Rows) -> Tuned:
+    """The ridge model that `auto` uses for this outcome, on centred columns that are all alike."""
+    if not isinstance(rows.outcome, SingleScore):
+        return tune("ridge", x, rows)
+    factors, likelihood = (
+        np.full(x.shape[1], x.shape[1] ** -0.5),
+        rows.outcome.likelihood(rows.targets),
+    )
+    return averaged_ridge(x, np.zeros(x.shape[1], bool), lambda *_: factors, likelihood, rows.folds)

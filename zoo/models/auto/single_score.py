@@ -20,7 +20,6 @@ from oncozoo.statistics.ridge import RidgePath
 # The weights that stacking starts from. The separate ridge models each add their own part of the
 # score, where any other member stands for the whole.
 SEPARATE, JOINT, ADAPTIVE, TREES, NETWORKS = 0.3, 0.2, 0.2, 0.25, 0.05
-POOLED = 0.1  # for each pooling of tiles, shared out among the modalities
 TREES_ON_CLINICAL = 0.5  # where all columns are clinical, trees are as good as the ridge model
 # Events are few, and members are much alike, so the mix is held far more firmly than for classes.
 MIX_PENALTY = 40.0
@@ -46,7 +45,7 @@ def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
     }
     expected |= {"trees": TREES if design.assays else TREES_ON_CLINICAL, "networks": NETWORKS}
     of_tiles = pooled.members(rows, job, outcome.null_scores(targets))
-    expected |= dict.fromkeys(of_tiles.evidence, POOLED / len(rows.modalities))
+    expected = of_tiles.sharing(expected)
     held_out = np.array(
         [tuned.held_out for tuned in linear.values()]
         + [other.held_out for other in others.values()]
