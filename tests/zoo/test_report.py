@@ -255,3 +255,14 @@ def test_the_python_call_repeats_the_settings():
     call = ast.parse(python_call(settings)).body[0].value
     given = {word.arg: ast.literal_eval(word.value) for word in call.keywords if word.arg != "out"}
     assert Settings(call.args[0].value, **given) == settings
+
+
+def test_withheld_samples_are_counted_and_a_normalisation_is_named():
+    cohort, about, _, folds, metrics, details = arguments(table_cohort(("a", "b")))
+    page = Page(render(cohort, about, None, folds, metrics, details))
+    assert "withheld" not in page["verdict"] and "ranks" not in page["methods"]
+    folds = [replace(fold, withheld=(fold.held_out < 7).tolist()) for fold in folds]
+    details = replace(details, final=replace(details.final, ranked=["rna"]))
+    page = Page(render(cohort, about, None, folds, results.score(cohort, folds, 8), details))
+    assert "withheld an answer for 7 of the 120 held-out samples" in page["verdict"]
+    assert "rna were first normalised within each sample" in page["methods"]

@@ -79,6 +79,7 @@ class Study:
         with one_thread(), seeded(job.seed_for("entry")):
             is_unprepared = (folder.parent / UNPREPARED).exists()
             intake = Intake.none(rows) if is_unprepared else self.entry.intake(rows)
+            job.record.ranked = [m for m, layers in intake.layers.items() if "ranks" in layers]
             head = self.entry.fit(prepared := intake.prepare(rows), job)
             return Learned(head, job, rows.outcome, guarded(intake, head, rows), prepared)
 
@@ -108,7 +109,7 @@ class Study:
             rivals = {name: outcome.finish(rival(test)) for name, rival in job.rivals.items()}
         parts = outputs(head, test)
         prediction = parts.pop(outcome.output)
-        some = training.take(np.random.default_rng(0).permutation(len(training))[:CUT_ROWS])
+        cut_rows = training.take(np.random.default_rng(0).permutation(len(training))[:CUT_ROWS])
         sizes, trends = effects(head, training, test)
         optional = test.modalities if len(test.modalities) > 1 else []
         return FoldResult(
@@ -120,7 +121,7 @@ class Study:
             sizes,
             job.record,
             trends,
-            outcome.cuts(some.truth, outputs(head, some)[outcome.output]),
+            outcome.cuts(cut_rows.truth, outputs(head, cut_rows)[outcome.output]),
             [] if baselines.clinical is None else baselines.clinical.tolist(),
             baselines.clinical_columns,
             withheld=is_withheld.tolist(),

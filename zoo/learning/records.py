@@ -26,3 +26,4 @@ class JobRecord:
     searches: list[SearchRecord] = field(default_factory=list)
     chosen: dict[str, list[str]] = field(default_factory=dict)  # feature names per modality
     notes: dict[str, Any] = field(default_factory=dict)  # JSON for the report, such as weights
+    ranked: list[str] = field(default_factory=list)  # tables that were normalised by their ranks

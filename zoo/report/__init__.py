@@ -43,6 +43,7 @@ def render(
         clinical_columns=dict.fromkeys(name for fold in folds for name in fold.clinical_columns),
         fold_unit="site" if cohort.hold_out_sites else "patient",
         searches=searches.describe(details),
+        ranked=details.final.ranked,
         learned=details.final.notes,
         features=tables.features(details),
         panel_sizes=details.panel_sizes,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
@@ -27,7 +28,7 @@ def curve(
         axes.plot(counts, value, color=DARK_GREY, marker="o", markersize=3)
         if (score := model[name])["value"] is not None:
             at = min(panel, counts[-1])
-            axes.plot([at, at], [score["low"], score["high"]], color=COLOURS[0])
+            axes.plot([at, at], np.array([score["low"], score["high"]]), color=COLOURS[0])
             axes.plot([at], [score["value"]], color=COLOURS[0], marker="o", markersize=7)
         axes.set(xscale="log", xlabel="Features", ylabel=outcome.titles[name])
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
