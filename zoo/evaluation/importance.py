@@ -15,7 +15,7 @@ import tensorflow as tf
 from oncozoo.datasets import Table
 from oncozoo.evaluation.records import Trend, Trends
 from oncozoo.layers.tables import plain
-from oncozoo.learning.inference import batch_slices, tensors
+from oncozoo.learning.inference import CELLS_PER_BATCH, batch_slices, tensors
 from oncozoo.learning.inputs import owners_name, text_name
 from oncozoo.learning.rows import Rows
 from oncozoo.preprocessing.categories import common_categories
@@ -23,7 +23,7 @@ from oncozoo.preprocessing.categories import common_categories
 MOST_FEATURES = 100  # kept per table; the report shows fewer
 TILES_PER_BAG = 16  # a gradient needs the whole batch in memory, so large bags are sampled
 MOST_REPLACED = 50  # numeric columns of a narrow table, and the text columns of any table
-# Replacing uses as many rows as make about so many cells in all, which take a second at most.
+# Replacing uses as many rows as make about so many cells in all passes together.
 REPLACED_CELLS, FEWEST_ROWS, MOST_ROWS = 2**22, 8, 200
 
 Effect = tuple[float, list[Trend]]  # the mean size of a feature's changes, and their direction
@@ -47,7 +47,8 @@ class Probe:
         """The explained numbers as (replacement, row), with a column of an input set to a value."""
         size, results = len(self.rows), []
         owners = [owners_name(m) for m in self.rows.images]
-        for batch in batch_slices(len(columns), size * cells_per_row(self.rows)):
+        per_call = max(1, CELLS_PER_BATCH // (size * cells_per_row(self.rows)))
+        for batch in (slice(i, i + per_call) for i in range(0, len(columns), per_call)):
             copies = len(columns[batch])
             feed = {key: np.concatenate([array] * copies) for key, array in self.arrays.items()}
             for key in owners:
