@@ -143,7 +143,7 @@ def test_absent_genes_are_inferred_until_too_few_are_left(of_intensities):
 
 
 def test_z_scores_and_levels_are_withheld_from_each_others_models_until_aligned(
-    of_intensities, of_z_scores, tmp_path
+    of_intensities, of_z_scores
 ):
     logged, y = tumours(30, 2)
     cases = [
@@ -164,6 +164,8 @@ def test_an_aligned_model_answers_single_patients_of_its_laboratory_only(of_z_sc
     assert list(deployed.predict(later)["prediction"]) == [*y[:3], ""]
     with pytest.raises(InputError, match="10 or more patients"):
         of_z_scores.model.predict(later, align=True)
+    with pytest.raises(InputError, match="the same in all"):
+        of_z_scores.model.aligned(0 * logged + logged.mean())
 
 
 def test_a_small_panel_asks_for_itself_and_withholds_other_scales():
@@ -230,3 +232,23 @@ def test_the_studies_of_the_same_probes(shared, tmp_path):
     frame = deployed.predict(new[new.columns.intersection(genes.columns)])
     assert (frame["prediction"] == truth.to_numpy()).groupby(truth.to_numpy()).mean().min() >= 0.7
     assert deployed.predict(genes.iloc[:5, :30])["withheld"].str.contains("Too few").all()
+
+
+def test_the_logs_of_unlogged_prostate_arrays(shared, tmp_path):
+    cohort = oncozoo.datasets.load("prostate_singh_full")
+    (table,) = cohort.modalities.values()
+    raw = pd.DataFrame(table.values, pd.Index(cohort.samples, name="sample"), table.features)
+    y = np.array(cohort.classes)[cohort.labels]
+    deployed = Deployed.of(trained(raw[::2], y[::2]), tmp_path)
+    mixed = np.log2(raw[1::2].clip(lower=1))
+    mixed[:4] = raw[1::2][:4]
+    assert (deployed.predict(mixed)["prediction"] == y[1::2]).mean() >= 0.8
+
+
+def test_a_preset_of_centred_values_withholds_uncentred_ones(tmp_path):
+    model = oncozoo.load("alo_fusion_ovarian_subtype")
+    (genes,) = (given["features"] for given in model.inputs.values())
+    rng = np.random.default_rng(0)
+    logged = rng.uniform(3, 10, len(genes)) + rng.normal(size=(3, len(genes)))
+    table = pd.DataFrame(logged, pd.Index(["a", "b", "c"], name="sample"), genes)
+    assert Deployed.of(model, tmp_path).predict(table)["withheld"].str.contains("scale").all()

@@ -11,6 +11,7 @@ from oncozoo.layers.tables import CLIP, Fitted, signed_log
 
 # A patient of the training laboratory seldom has more than this many times the usual squared error.
 OWN_ERROR = 1.5
+CENTRED = 0.2  # z-scores and log ratios have more than this share of negative values
 
 
 def known_mean(x: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
@@ -28,6 +29,7 @@ class Ranks(Fitted):
     Columns that are not `is_gene` pass unchanged, and those that are `is_flat` become NaN.
 
     It returns the table, and the correlation of each row's reference ranks with the usual ones.
+    That is given twice: the second column is NaN unless the row is centred near 0.
     """
 
     def call(self, x: tf.Tensor) -> list[tf.Tensor]:
@@ -49,10 +51,12 @@ class Ranks(Fitted):
         usual, given = usual - known_mean(usual, known), given - known_mean(given, known)
         # Against the usual ranks' variance alone, a row of equal values gives 0 and not NaN.
         agreement = known_mean(usual * given, known) / known_mean(usual**2, known)
+        is_centred = known_mean(tf.cast(reference < 0, x.dtype), known) > CENTRED
+        agreement = tf.concat([agreement, tf.where(is_centred, agreement, np.nan)], 1)
         return [tf.where(self.is_gene.value > 0, ranks, x), agreement]
 
     def compute_output_shape(self, shape: tuple) -> list[tuple]:
-        return [shape, (shape[0], 1)]
+        return [shape, (shape[0], 2)]
 
 
 @keras.saving.register_keras_serializable("oncozoo")

@@ -64,6 +64,11 @@ def _align_table(intake: Intake, m: str, table: Table, groups: np.ndarray) -> In
         scale = checks.scale(m, watched, OTHER_LABORATORY, checks.least_size(watched, given))
     floor = log_floor(values[:, is_measured])
     mean, deviation = column_statistics(values, groups, floor)
+    if 2 * np.sum(deviation[is_measured] > 0) < is_measured.sum():
+        raise InputError(
+            f"Most {m} features are the same in all these patients, so --align cannot tell their "
+            "spread. Give a cohort of different patients."
+        )
     state = {
         "is_assay": is_assay.astype(int),
         "mean": mean,

@@ -11,7 +11,9 @@ FAR = 10  # deviations from the mean; new patients of the same scale hardly ever
 # A limit lies this factor beyond what 99% of the training rows reach.
 MARGIN, USUAL = 1.5, 0.99
 MANY_WATCHED = 20  # the mean of so many values is steady enough to judge a row by
-LEAST_AGREEMENT = 0.4  # times the training rows'. Other platforms reach 0.55 of it, z-scores 0.1
+# Shares of the training rows' agreement. Other platforms reach about 0.6, and z-scores about 0.1.
+# A row that is centred near 0, as those are, must show more.
+LEAST_AGREEMENT, LEAST_IF_CENTRED = 0.3, 0.5
 LEAST_MISFIT = 3  # a row with less than so many times the usual squared error is never refused
 RARE = 1e-4  # the chance that normal errors pass the limit of a table with few columns
 
@@ -90,8 +92,9 @@ def levels(modality: str, agreement: np.ndarray) -> Limits:
         f"Its {modality} profile is unlike any in training: the genes are not in their usual order "
         f"of level, as with z-scores and log ratios. Give counts, TPM or intensities. {ALIGN}"
     )
-    lowest = round(LEAST_AGREEMENT * float(np.nanmedian(agreement)), 2)
-    return _limits([lowest], [np.inf], [reason])
+    usual = float(np.nanmedian(agreement[:, 0]))
+    lowest = [round(share * usual, 2) for share in (LEAST_AGREEMENT, LEAST_IF_CENTRED)]
+    return _limits(lowest, [np.inf] * 2, [reason] * 2)
 
 
 def profile(modality: str, misfit: np.ndarray, columns: int, patients: int) -> Limits:

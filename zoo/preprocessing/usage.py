@@ -19,7 +19,7 @@ def columns_read(head: keras.Model) -> dict[str, np.ndarray]:
         A mask for each input that is a matrix.
 
     Example:
-        >>> x = keras.Input((3,))
+        >>> x = keras.Input((3,), name="rna")
         >>> head = keras.Model({"rna": x}, Columns.holding({"columns": np.array([2])})(x))
         >>> columns_read(head)["rna"].tolist()
         [False, False, True]
