@@ -10,6 +10,7 @@ from oncozoo.datasets import Table
 from oncozoo.layers.categories import Spelling, category_key
 from oncozoo.layers.expression import Ranks
 from oncozoo.learning.rows import Rows
+from oncozoo.preprocessing.categories import common_categories
 from oncozoo.preprocessing.expression import assay_columns, learn_factors
 from oncozoo.preprocessing.intake import Intake
 
@@ -110,3 +111,8 @@ def test_an_exact_spelling_wins_and_unknown_words_are_marked():
     respelled, unknown = Spelling([0, 0, 1], ["pos", "positive", "Male"])(text)
     assert respelled.numpy().tolist() == [[b"pos", b"Male"], [b"positive", b"x"], [b"m", b""]]
     assert unknown.numpy().tolist() == [[0, 0], [0, 1], [1, 0]]
+
+
+def test_empty_text_is_no_category():
+    text = np.array([["F"], ["M"], [""]] * 20, object)
+    assert common_categories(text, np.arange(60)) == [(0, "f"), (0, "m")]

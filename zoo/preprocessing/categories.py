@@ -33,7 +33,8 @@ def common_categories(text: np.ndarray, groups: np.ndarray) -> list[tuple[int, s
     categories = []
     for column in range(text.shape[1]):
         words = plain(tf.constant(text[:, column], tf.string)).numpy()
-        patients = pd.Series(groups).groupby(words).nunique().drop(b"", errors="ignore")
+        is_filled = words != b""
+        patients = pd.Series(groups[is_filled]).groupby(words[is_filled]).nunique()
         fewest = RARE_BELOW if _may_identify(patients) else FEWEST_PATIENTS
         common = patients[patients >= fewest].nlargest(MOST_CATEGORIES)
         categories += [(column, word.decode()) for word in sorted(common.index)]

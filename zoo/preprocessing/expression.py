@@ -123,7 +123,11 @@ def learn_ranks(values: np.ndarray, groups: np.ndarray, is_assay: np.ndarray) ->
 
 
 def learn_factors(
-    values: np.ndarray, groups: np.ndarray, is_assay: np.ndarray, ranks: Ranks | None
+    values: np.ndarray,
+    groups: np.ndarray,
+    is_assay: np.ndarray,
+    ranks: Ranks | None = None,
+    may_fill: bool = True,
 ) -> Factors | None:
     """Learns how a table's columns vary together, by probabilistic principal components.
 
@@ -132,6 +136,7 @@ def learn_factors(
         groups: Each row's patient.
         is_assay: From `assay_columns`.
         ranks: From `learn_ranks`.
+        may_fill: Whether the layer infers absent values, if the table is wide and needs no log.
 
     Returns:
         The layer, or None if no such column varies.
@@ -176,7 +181,7 @@ def learn_factors(
     return Factors.holding(
         {**state, "mean": mean, "deviation": deviation, "noise": noise},
         floor=floor,
-        fills=bool(ranks) or (len(columns) >= FEWEST_GENES and not floor),
+        fills=may_fill and (bool(ranks) or (len(columns) >= FEWEST_GENES and not floor)),
         usual_error=float(np.mean((noise * deviation**2)[reference])) if ranks else 0.0,
     )
 

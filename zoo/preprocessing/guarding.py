@@ -1,7 +1,8 @@
 """Learning, from a head and its training rows, which new rows it can answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import keras
 import numpy as np
@@ -87,63 +88,77 @@ def _masks(read: Mapping[str, np.ndarray], modality: str, table: Table) -> list[
     return [read.get(name, np.zeros(width, bool)).copy() for name, width in widths.items()]
 
 
+class _Probe:
+    """Some training rows that have a table, and the head's answers to them."""
+
+    def __init__(self, intake: Intake, head: keras.Model, rows: Rows, modality: str) -> None:
+        count = PROBED_IMAGE_ROWS if rows.images else PROBED_ROWS
+        rows = rows.take(expression.spread_over(len(rows), count))
+        self.intake, self.head, self.modality = intake, head, modality
+        self.raw, self.prepared = rows.table(modality), intake.prepare(rows)
+        self.answers = _answers(head, self.prepared)
+
+    def shares(self, known: dict[int, list[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """What each number explains of the answers, and each text column by its best category."""
+        table = self.prepared.table(self.modality)
+        of_text = np.zeros(len(table.text_features))
+        for column, words in known.items():
+            one_hot = table.text[:, column, None] == np.array(words, object)
+            of_text[column] = explained_shares(one_hot.astype(float), self.answers).max()
+        return explained_shares(table.values, self.answers), of_text
+
+    def most_absent(self, is_inferred: np.ndarray) -> float:
+        """The largest share of genes, taken at random from each row, without which answers hold."""
+        order = np.random.default_rng(0).random(self.raw.values.shape, np.float32)
+        for held, share in pairwise(ABSENT_SHARES):
+            values = np.where(is_inferred & (order < share), np.float32(np.nan), self.raw.values)
+            table = self.intake.prepare_table(self.modality, replace(self.raw, values=values))
+            changed = _answers(self.head, self.prepared.with_tables({self.modality: table}))
+            if np.square(changed - self.answers).mean() > MOST_CHANGE * self.answers.var(0).mean():
+                return held
+        return ABSENT_SHARES[-1]
+
+
 def _guard_table(
     intake: Intake, head: keras.Model, rows: Rows, m: str, read: Mapping[str, np.ndarray]
 ) -> Intake:
-    table, groups = rows.table(m), rows.groups
+    table, groups, probe = rows.table(m), rows.groups, _Probe(intake, head, rows, m)
     numbers_read, text_read = _masks(read, m, table)
-    count = PROBED_IMAGE_ROWS if rows.images else PROBED_ROWS
-    probed = rows.take(expression.spread_over(len(rows), count))
-    prepared = intake.prepare(probed)
-    answers, seen = _answers(head, prepared), prepared.table(m)
-    shares = explained_shares(seen.values, answers) * numbers_read
     known = _categories(intake.layers[m].get("spelling"))
-    text_shares = text_read * _text_shares(seen.text, known, answers)
-
-    def change_without(absent: np.ndarray) -> float:
-        raw = probed.table(m)
-        masked = replace(raw, values=np.where(absent, np.float32(np.nan), raw.values))
-        changed = _answers(head, prepared.with_tables({m: intake.prepare_table(m, masked)}))
-        return float(
-            np.square(changed - answers).sum() / max(len(answers) * answers.var(0).sum(), 1e-30)
-        )
+    shares, text_shares = probe.shares(known)
+    shares, text_shares = shares * numbers_read, text_shares * text_read
 
     # Each column in use has some weight, in case that none explains anything alone.
     is_read = np.r_[numbers_read, text_read]
     weights = [np.r_[shares, text_shares] + MATTERS * is_read / is_read.sum()]
-    is_inferred, most_absent = np.zeros(len(shares), bool), MOST_ABSENT
+    most_absent = MOST_ABSENT
     if factors := intake.layers[m].get("factors"):
         is_inferred = factors.is_assay.numpy() > 0
-        weights.append(np.isin(np.arange(len(is_read)), factors.reference.numpy()))
-        most_absent = _share_that_holds(change_without, is_inferred, len(probed))
+        most_absent, genes = probe.most_absent(is_inferred), np.flatnonzero(is_inferred)
         # The thousands of genes that go with the answers must not hide a clinical column.
-        genes = weights[0][: len(shares)]
-        genes[is_inferred] /= max(1, genes[is_inferred].sum())
-    elif numbers_read.any():
+        weights[0][genes] /= max(1, weights[0][genes].sum())
+        weights.append(np.isin(np.arange(len(is_read)), factors.reference.numpy()))
+        shares[genes] = 0  # none of them decides an answer alone
+    else:
         is_assay = expression.assay_columns(table) & numbers_read
-        factors = expression.learn_factors(table.values, groups, is_assay, None)
-        if factors:
-            factors.fills = False
-    intake = intake.having(m, factors=factors)
+        factors = expression.learn_factors(table.values, groups, is_assay, may_fill=False)
+        intake = intake.having(m, factors=factors)
+    layers = {"coverage": _coverage(m, table, np.stack(weights, axis=1), most_absent)}
 
     measures = intake.measure(m, table, "agreement", "misfit", "unknown")
-    layers: dict[str, keras.Layer | None] = {
-        "coverage": _coverage(m, table, np.stack(weights, axis=1), most_absent)
-    }
     is_watched = numbers_read.copy()
-    if "agreement" in measures:
+    if ranks := intake.layers[m].get("ranks"):
         layers["levels"] = checks.levels(m, measures["agreement"])
-        is_watched &= intake.layers[m]["ranks"].is_gene.numpy() == 0
+        is_watched &= ranks.is_gene.numpy() == 0
     elif factors:
         is_watched[factors.reference.numpy()] = True
         width, patients = factors.reference.shape[0], len(set(groups))
         layers["profile"] = checks.profile(m, measures["misfit"], width, patients)
-    layers["scale"] = _scale(m, table, groups, is_watched, shares * ~is_inferred, bool(factors))
+    aligns = bool(factors) and not ranks
+    layers["scale"] = _scale(m, table, groups, is_watched, shares, aligns)
     if known:
-        guarded_columns = _affordable(measures["unknown"] > 0, text_shares, MOST_UNKNOWN)
-        layers["categories"] = checks.categories(
-            table.text_features, {column: known[column] for column in guarded_columns}
-        )
+        strict = _affordable(measures["unknown"] > 0, text_shares, MOST_UNKNOWN)
+        layers["categories"] = checks.categories(table.text_features, {i: known[i] for i in strict})
     return intake.having(m, **layers)
 
 
@@ -161,28 +176,6 @@ def _categories(spelling: keras.Layer | None) -> dict[int, list[str]]:
     for column, word in zip(spelling.columns, spelling.categories, strict=True) if spelling else ():
         known.setdefault(column, []).append(word)
     return known
-
-
-def _text_shares(text: np.ndarray, known: dict[int, list[str]], answers: np.ndarray) -> np.ndarray:
-    """For each text column, the largest share that one of its categories explains."""
-    shares = np.zeros(text.shape[1])
-    for column, words in known.items():
-        one_hot = text[:, column, None] == np.array(words, object)
-        shares[column] = explained_shares(one_hot.astype(float), answers).max()
-    return shares
-
-
-def _share_that_holds(
-    change_without: Callable[[np.ndarray], float], is_inferred: np.ndarray, rows: int
-) -> float:
-    """The largest share of genes, taken at random from each row, without which answers hold."""
-    order = np.random.default_rng(0).random((rows, len(is_inferred)), np.float32)
-    held = ABSENT_SHARES[0]
-    for share in ABSENT_SHARES[1:]:
-        if change_without(is_inferred & (order < share)) > MOST_CHANGE:
-            break
-        held = share
-    return held
 
 
 def _coverage(m: str, table: Table, weights: np.ndarray, most_absent: float) -> keras.Layer:
