@@ -44,7 +44,7 @@ def claim_bags(parts: list[Part], features: Mapping[str, list[str]], bags: Seque
             header = set(part.data.header_keys)
             # A header that holds more of a table's features than of the tiles' is that table's.
             fits = {
-                m: (np.mean([key in header for key in names.keys(titles)]), len(titles))
+                m: (len(header.intersection(names.keys(titles))) / len(titles), len(titles))
                 for m, titles in features.items()
             }
             best = part.modality if part.modality in fits else max(fits, key=fits.__getitem__)

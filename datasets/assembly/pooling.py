@@ -83,8 +83,8 @@ def pooled(name: str, studies: list[Table | Images]) -> tuple[Table | Images, st
             raise InputError(
                 f"The sources of {name} differ in their tiles' features. Use one encoder."
             )
-        rows = zip(*(study.pictures for study in folders), strict=True)
-        bags = replace(folders[0], pictures=tuple(sum(row, ()) for row in rows))
+        by_sample = zip(*(study.pictures for study in folders), strict=True)
+        bags = replace(folders[0], pictures=tuple(sum(row, ()) for row in by_sample))
         return bags, f"pooled {len(studies)} folders."
     tables = [study for study in studies if isinstance(study, Table)]
     if len(tables) < len(studies):

@@ -112,5 +112,5 @@ def _describe(path: Path) -> FeatureFile | None:
         raise InputError(
             f"{path}: `{matrix}` has the shape {shape}. Give numbers, with a row for each tile."
         )
-    *_, tiles, width = 1, *shape
+    tiles, width = (1, *shape)[-2:]
     return FeatureFile(path, matrix, (tiles if width else 0, width))

@@ -20,8 +20,9 @@ _SLIDE = r"slide(_?(id|name))?"
 
 def lists_folders_as_slides(labels: Grid, part: Part) -> bool:
     """Whether the labels have a row for each slide, as CLAM's do, and those name the folders."""
-    columns = np.flatnonzero(names.matches(labels.header_keys, _SLIDE)) if labels.header else []
-    if not (len(columns) and part.folders):
+    if not (labels.header and part.folders):
+        return False
+    if not len(columns := np.flatnonzero(names.matches(labels.header_keys, _SLIDE))):
         return False
     slides = labels.cells.verbatim(columns[0])
     slides = slides[slides != ""]
@@ -47,6 +48,8 @@ def gather_tiles(part: Part) -> None:
     part.folders = [level[firsts] for level in part.folders]
     if part.labels is not None:
         part.labels = None if (part.labels[firsts] == samples).all() else part.labels[firsts]
+    if (patients == samples).all():
+        part.notes = [note for note in part.notes if not note.endswith(" patients.")]
     part.notes.append(f"Each folder of tiles is a sample: {counted(len(samples), 'slide')}.")
 
 

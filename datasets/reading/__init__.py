@@ -89,8 +89,8 @@ def read(
 def _read(data: Any, keywords: dict[str, Any]) -> Cohort:
     options, sources = Options(**keywords), with_catalog_cohorts(list_sources(data))
     (modality, first), *others = sources
-    changes = [options.label, options.group, options.site, options.platform, options.outcome]
-    changes += [options.drop, options.classes, options.fold_stages, options.bags]
+    changes: list[object] = [options.label, options.group, options.site, options.platform]
+    changes += [options.outcome, options.drop, options.classes, options.fold_stages, options.bags]
     is_unchanged = options.labels is None and not (modality or others or any(changes))
     if isinstance(first, Cohort) and is_unchanged:
         if options.years is None:

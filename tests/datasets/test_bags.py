@@ -137,3 +137,12 @@ def test_mistakes_with_regions_are_explained(tmp_path):
     table.loc[1, "label"] = "tumour"
     with pytest.raises(InputError, match="rows of scanaa differ in 'label'"):
         read({"slide": table}, bags="slide")
+
+
+@pytest.mark.parametrize(("shape", "tiles"), [((6,), 1), ((1, 5, 6), 5)])
+def test_a_slides_single_vector_and_a_batch_axis_are_read(tmp_path, shape, tiles):
+    values = np.arange(6.0 * tiles).reshape(shape)
+    bags = read_inputs(write_h5(tmp_path, [values], ["a"]), FEATURES, bags=["slide"])
+    (slide,) = bags.modalities["slide"].slides[0]
+    chosen = np.arange(0, tiles, 2)
+    assert np.array_equal(slide.read(chosen), values.reshape(tiles, 6)[chosen])

@@ -1,6 +1,7 @@
 """Trained pooling, from its layers to a served model."""
 
 import json
+import sys
 
 import cohorts
 import numpy as np
@@ -12,6 +13,7 @@ from scipy import special
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import oncozoo
+from oncozoo import cli
 from oncozoo.datasets import FeatureBags, InputError, read
 from oncozoo.layers.bags import AttentionPooling, LogSumExpPooling
 from oncozoo.learning.pooling import POOLINGS, HeldBags, PoolingSearch
@@ -98,3 +100,23 @@ def test_a_run_on_h5_files_predicts_a_table_of_the_same_tiles(tmp_path):
     assert np.array_equal(scored.positions, coordinates(bags[0]))
     with pytest.raises(InputError, match="Use auto"):
         oncozoo.train("idl_ccdc", cohort)
+
+
+def test_the_commands_take_a_table_of_regions(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, seed in (("old", 0), ("new", 1)):
+        bags, labels = planted(40, shift=8, seed=seed)
+        sheet = clam_sheet(labels, prefix=name)
+        regions(bags, sheet.slide_id).merge(sheet).to_csv(f"{name}.csv", index=False)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["oncozoo", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        out, err = capsys.readouterr()
+        assert ended.value.code == 0, err
+        return out
+
+    assert "40 samples from 20 patients" in run("check --data slide=old.csv --bags slide")
+    run("fit auto --data slide=old.csv --bags slide --folds 2 --trials 1 --out run")
+    assert len(run("predict run --data new.csv").splitlines()) == 41

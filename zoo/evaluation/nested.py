@@ -26,6 +26,7 @@ from oncozoo.preprocessing.intake import Intake
 
 INNER_FOLDS = 3  # each costs a network per trial, and three still train on two thirds of the rows
 CUT_ROWS = 1000  # training rows that are predicted to place the cuts, which then move by about 2%
+CUT_TILES = 500  # of each of their bags, or every fold would read all training slides again
 
 Status = Callable[[str], None]
 Predict = Callable[[np.ndarray], np.ndarray]  # for held-out samples, learning from the others
@@ -121,7 +122,7 @@ class Study:
             sizes,
             job.record,
             trends,
-            outcome.cuts(cut_rows.truth, outputs(head, cut_rows)[outcome.output]),
+            outcome.cuts(cut_rows.truth, outputs(head, cut_rows, CUT_TILES)[outcome.output]),
             [] if baselines.clinical is None else baselines.clinical.tolist(),
             baselines.clinical_columns,
             withheld=is_withheld.tolist(),

@@ -136,10 +136,12 @@ def joined(batches: list[Arrays]) -> dict[str, np.ndarray]:
     return {name: np.concatenate([b[name] for b in batches], dtype=float) for name in batches[0]}
 
 
-def outputs(head: keras.Model, rows: Rows) -> dict[str, np.ndarray]:
-    """Each output of a head, for each of the rows."""
+def outputs(head: keras.Model, rows: Rows, most_tiles: int | None = None) -> dict[str, np.ndarray]:
+    """Each output of a head, for each of the rows. A bag over `most_tiles` is sampled."""
     streamed = StreamedHead(head, rows.images)
     tiles = {m: rows.tiles(m) for m in rows.images}
+    if most_tiles is not None:
+        tiles = {m: each.sampled(most_tiles, seed=0) for m, each in tiles.items()}
     sources = {m: encoded_source(t.bags.values, t.indices, t.owners) for m, t in tiles.items()}
     return joined(
         [

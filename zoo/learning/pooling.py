@@ -108,7 +108,7 @@ class PoolingSearch:
         is_kernel = np.concatenate([np.full(np.prod(s), "bias" not in name) for name, s in shapes])
         l2 = tf.constant(np.outer(np.repeat(penalties, len(start)), is_kernel), tf.float32)
         is_seen = [np.isin(np.arange(count), seen) for seen, _ in self.folds] * len(penalties)
-        row_weights = np.float32(is_seen / np.mean(is_seen, axis=1, keepdims=True))
+        row_weights = (is_seen / np.mean(is_seen, axis=1, keepdims=True)).astype(np.float32)
         targets = self.outcome.loss.targets(self.targets, units).astype(np.float32)
         step, null = _step(pooling, shapes, self.outcome.loss), tf.constant(self.null, tf.float32)
         steps = int(share * np.clip(EPOCHS * count // BAGS_PER_STEP, FEWEST_STEPS, MOST_STEPS))

@@ -37,6 +37,16 @@ def tile_scores(model: Model, cohort: Cohort, modality: str) -> Iterator[TileSco
 
     Yields:
         The scores of each picture that has tiles, in the cohort's order.
+
+    Example:
+        >>> import oncozoo, pandas as pd
+        >>> tiles = pd.DataFrame({"f0": np.sin(np.arange(24)), "x": [0, 256, 512] * 8, "y": 0})
+        >>> tiles["slide_id"], tiles["label"] = np.repeat([[*"abcdefgh"], [*"AB" * 4]], 3, axis=1)
+        >>> cohort = oncozoo.datasets.read({"slide": tiles}, bags="slide")
+        >>> model = oncozoo.train("auto", cohort, trials=1, verbose=False)
+        >>> first = next(tile_scores(model, model.read(tiles), "slide"))
+        >>> first.positions[:, 0].tolist(), first.scores.shape
+        ([0, 256, 512], (3, 2))
     """
     images, inputs = cohort.modalities[modality], model.keras.input
     assert isinstance(images, Images)
