@@ -19,7 +19,7 @@ FLOAT, STRING, BOOL = 1, 7, 10  # TF_DataType
 STRING_BYTES = 24  # sizeof(TF_TString)
 
 
-def signature(folder):
+def signature(folder, name="serving_default"):
     """The serving signature, after checking that no node needs Python or a GPU."""
     from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
@@ -32,13 +32,13 @@ def signature(folder):
         assert "PyFunc" not in node.op and "cudnn" not in node.op.lower(), node.op
         assert node.device in ("", "/device:CPU:0", "/device:CPU:*"), node.device  # any host's
         assert "_XlaMustCompile" not in node.attr or not node.attr["_XlaMustCompile"].b
-    found = meta.signature_def["serving_default"]
+    found = meta.signature_def[name]
     assert found.method_name == "tensorflow/serving/predict"
     return found
 
 
-def wiring(folder, feed):
-    found = signature(folder)
+def wiring(folder, feed, name="serving_default"):
+    found = signature(folder, name)
     assert set(found.inputs) == set(feed)
     fetches = {name: tensor.name for name, tensor in found.outputs.items()}
     return fetches, {found.inputs[name].name: value for name, value in feed.items()}
@@ -78,7 +78,8 @@ def feed_of_rest(folder, body):
             return base64.b64decode(given["b64"], validate=True)
         return given.encode()
 
-    request, inputs, feed = json.loads(body), signature(folder).inputs, {}
+    request, feed = json.loads(body), {}
+    inputs = signature(folder, request.get("signature_name", "serving_default")).inputs
     assert set(request) - {"signature_name"} == {"inputs"}
     assert set(request["inputs"]) == set(inputs)
     for name, info in inputs.items():

@@ -66,3 +66,21 @@ def write_slide(path, pixels, mpp=0.5, levels=(1,)):
                 metadata=None,
             )
     return path
+
+
+def section(rows, columns, side=64, seed=0):
+    """Glass of so many tiles, with sharp tissue on all but its outer ones."""
+    pixels = noise(rows * side, columns * side, 3, seed=seed) // 64 + np.uint8(240)
+    pixels[side:-side, side:-side] = tissue((rows - 2) * side, (columns - 2) * side, seed, grain=2)
+    return pixels
+
+
+def film(seed, lesion=None, side=256):
+    """A grey breast on black beside a burnt-in label, with a bright mass at (x, y, radius)."""
+    y, x = np.mgrid[:side, :side]
+    shades = 90 + tissue(side, side, seed, grain=6)[..., 1].astype(float) / 3
+    if lesion:
+        shades += 90 * (np.hypot(x - lesion[0], y - lesion[1]) < lesion[2])
+    shades *= np.hypot(x, y - side / 2) < 0.5 * side
+    shades[: side // 5, -side // 5 :] = 255
+    return shades.astype(np.uint8)
