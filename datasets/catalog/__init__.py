@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from oncozoo.datasets.catalog import drug_response, images, prognosis, tables
+from oncozoo.datasets.catalog import drug_response, images, prognosis, tables, tumour_types
 from oncozoo.datasets.catalog.fetch import fetch
 from oncozoo.datasets.catalog.record import Record
 from oncozoo.datasets.cohort import Cohort
@@ -10,7 +10,8 @@ from oncozoo.datasets.errors import InputError
 
 CATALOG: dict[str, Record] = {
     record.name: record
-    for record in (*tables.RECORDS, *prognosis.RECORDS, *drug_response.RECORDS, *images.RECORDS)
+    for module in (tables, tumour_types, prognosis, drug_response, images)
+    for record in module.RECORDS
 }
 
 

@@ -60,7 +60,7 @@ def porpoise_patients(path: Path) -> pd.DataFrame:
 def porpoise_genes(suffix: str, path: Path, hgnc: Path) -> pd.DataFrame:
     """The columns that end in `suffix`, such as "_cnv"."""
     genes = porpoise_patients(path).set_index("case_id").filter(regex=f"{suffix}$")
-    return _with_current_symbols(genes.rename(columns=lambda x: x.removesuffix(suffix)), hgnc)
+    return with_current_symbols(genes.rename(columns=lambda x: x.removesuffix(suffix)), hgnc)
 
 
 def tcga_clinical(omics: Path, pan_cancer: Path) -> pd.DataFrame:
@@ -96,7 +96,7 @@ def metabric_clinical(path: Path) -> pd.DataFrame:
 
 def metabric_expression(path: Path, hgnc: Path) -> pd.DataFrame:
     genes = _metabric_patients(path).iloc[:, _FIRST_METABRIC_GENE:]
-    return _with_current_symbols(genes.loc[:, ~genes.columns.str.endswith("_mut")], hgnc)
+    return with_current_symbols(genes.loc[:, ~genes.columns.str.endswith("_mut")], hgnc)
 
 
 def gdsc_cell_lines(path: Path) -> pd.DataFrame:
@@ -112,7 +112,7 @@ def _metabric_patients(path: Path) -> pd.DataFrame:
     return patients.set_axis([f"MB-{number:04d}" for number in patients["patient_id"]])
 
 
-def _with_current_symbols(genes: pd.DataFrame, hgnc: Path) -> pd.DataFrame:
+def with_current_symbols(genes: pd.DataFrame, hgnc: Path) -> pd.DataFrame:
     """The columns under HGNC's approved symbols, sorted, less those that name no one gene."""
     symbols = genes.columns.str.upper().map(_current_symbols(hgnc))
     named = genes.set_axis(symbols, axis=1).loc[:, symbols.notna()].sort_index(axis=1)

@@ -17,7 +17,7 @@ _Z_SCORED = "The owners z-scored each gene over all patients."
 _R_SURVIVAL = Commit("cran/survival", "e4f35ec7d7d7da14bf678a48c4304bb57d7047bb", "originals").file(
     "data/cancer.rda", "31f15835cfc5cb7c3b1ba0556acc4c9a34f4ab318cb2a28ba47b2a6045cd773f"
 )
-_HGNC = Commit(
+HGNC = Commit(
     "maximilianh/phenotypes", "0236d05ae3c522657167250a4868bcb776f4d04e", "originals"
 ).file(
     "data/hgnc_complete_set.txt.gz",
@@ -105,7 +105,7 @@ def _tcga(project: str, title: str, covariates: Sequence[str], sha256: str) -> R
 
     def genes(file: str, suffix: str) -> Converted:
         convert = partial(conversions.porpoise_genes, suffix)
-        return Converted(f"{folder}/{file}.tsv.gz", convert, (omics, _HGNC))
+        return Converted(f"{folder}/{file}.tsv.gz", convert, (omics, HGNC))
 
     sources = {
         "clinical": Converted(
@@ -144,7 +144,7 @@ RECORDS = (
             "expression": Converted(
                 "studies/breast/metabric/expression.tsv.gz",
                 conversions.metabric_expression,
-                (_METABRIC, _HGNC),
+                (_METABRIC, HGNC),
             ),
         },
         partial(_with_omics, ("age", "grade", "size_mm", "nodes", "er")),

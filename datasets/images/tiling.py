@@ -123,19 +123,16 @@ class Section(Tiled):
         def place(corner: Corner) -> Place:
             if self._is_bare(canvas, survey, corner):
                 return Place(*corner, "glass")
-            tile = canvas.region(*corner, span, self.side)
+            tile = survey.balanced(canvas.region(*corner, span, self.side))
             verdict: Verdict = "tissue"
             if self.screened:
                 verdict = survey.verdict(tile)
             elif tissue_share(canvas.region(*corner, span, 0)) < MIN_TISSUE:
                 verdict = "glass"
-            if verdict != "tissue":
-                return Place(*corner, verdict)
-            tile = survey.balanced(tile) if survey.tints_tissue else tile
-            return Place(*corner, verdict, to_bytes(tile))
+            return Place(*corner, verdict, to_bytes(tile) if verdict == "tissue" else b"")
 
         with self.opened() as canvas:
-            yield from on_every_core(place, grid(canvas.size, span))
+            yield from on_every_core(place, grid(canvas.size, span, span))
 
     def _is_bare(self, canvas: Canvas, survey: Survey, corner: Corner) -> bool:
         glimpse = canvas.glimpse(*corner, self.span)
@@ -144,19 +141,18 @@ class Section(Tiled):
     @remembered
     def _survey(self) -> Survey:
         with self.opened() as canvas:
-            span = self.span
-            if not (corners := grid(canvas.size, span)):
+            span, rng = self.span, np.random.default_rng(0)
+            if not (corners := grid(canvas.size, span, span)):
                 return Survey()
             patch = min(span, -(-span * _PATCH_SIDE // self.side))
-            corners = [corners[i] for i in np.random.default_rng(0).permutation(len(corners))]
-            spots = corners[:_GLASS_PATCHES]
+            spots = rng.integers(np.subtract(canvas.size, patch - 1), size=(_GLASS_PATCHES, 2))
             survey = Survey.of_glass(
-                on_every_core(lambda spot: canvas.region(*spot, patch, _PATCH_SIDE), spots)
+                on_every_core(lambda spot: canvas.region(*spot, patch, _PATCH_SIDE), spots.tolist())
             )
             tiles = (
-                canvas.region(*corner, span, self.side)
-                for corner in corners
-                if not self._is_bare(canvas, survey, corner)
+                survey.balanced(canvas.region(*corners[i], span, self.side))
+                for i in rng.permutation(len(corners))
+                if not self._is_bare(canvas, survey, corners[i])
             )
             stained = (tile for tile in tiles if survey.verdict(tile) != "glass")
             return survey.with_tissue(list(islice(stained, _SURVEYED_TILES)))
@@ -189,9 +185,9 @@ class LargeImage(Section):
         return digest_of(self.source.digest(), self.span, self.tile)
 
 
-def grid(size: tuple[int, int], span: int) -> list[Corner]:
+def grid(size: tuple[int, int], span: int, step: int) -> list[Corner]:
     """The top left corners of the whole squares in a picture, row by row."""
-    columns, rows = (range(0, side - span + 1, span) for side in size)
+    columns, rows = (range(0, side - span + 1, step) for side in size)
     return [(x, y) for y, x in product(rows, columns)]
 
 

@@ -36,6 +36,7 @@ def test_every_source_but_the_image_archives_is_pinned():
         ("tcga_ov_stage", [24, 381, 80], {"expression": 321, "cnv": 24776}),
         ("tcga_ov_subtype", [135, 107, 109, 138], {"expression": 321, "cnv": 24776}),
         ("tcga_brca_survival", [136, 449], {"expression": 50, "image_features": 130}),
+        ("tcga_tumour_type", [360, 314, 146, 336], {"expression": 1576}),
         ("tcga_lusc", [70, 31], {"table": 83}),
         ("tcga_brca_paired", [69, 21], {"rna": 1558, "cnv": 1333, "mutation": 21}),
     ],
