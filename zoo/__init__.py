@@ -7,27 +7,33 @@ from typing import TYPE_CHECKING, Any
 from oncozoo.quiet import import_tensorflow
 
 if TYPE_CHECKING:
-    from oncozoo import datasets, oracles
+    from oncozoo import datasets, estimators, oracles, outcomes
     from oncozoo.models import hypermodel
     from oncozoo.storage.presets import presets
     from oncozoo.trained.model import Model, load
     from oncozoo.trained.run import Run
+    from oncozoo.trained.validation import Validation
     from oncozoo.workflows.comparing import compare
     from oncozoo.workflows.fitting import fit
     from oncozoo.workflows.training import train
+    from oncozoo.workflows.validating import validate
 
 __all__ = [
     "Model",
     "Run",
+    "Validation",
     "compare",
     "datasets",
+    "estimators",
     "fit",
     "hypermodel",
     "import_tensorflow",
     "load",
     "oracles",
+    "outcomes",
     "presets",
     "train",
+    "validate",
 ]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -35,7 +41,7 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")  # see oracles.batched.tracing
 
 # Names load on first use, so that `import oncozoo` does not wait for TensorFlow.
-_LIGHT = {"Run": "trained.run", "presets": "storage.presets"}
+_LIGHT = {"Run": "trained.run", "Validation": "trained.validation", "presets": "storage.presets"}
 _HEAVY = {
     "Model": "trained.model",
     "compare": "workflows.comparing",
@@ -43,8 +49,17 @@ _HEAVY = {
     "hypermodel": "models",
     "load": "trained.model",
     "train": "workflows.training",
+    "validate": "workflows.validating",
 }
-_LIGHT_MODULES = ("datasets", "models", "oracles", "outcomes", "serving", "statistics")
+_LIGHT_MODULES = (
+    "datasets",
+    "estimators",
+    "models",
+    "oracles",
+    "outcomes",
+    "serving",
+    "statistics",
+)
 _HEAVY_MODULES = ("entry", "layers", "vision")
 
 

@@ -39,12 +39,9 @@ Platform = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="GEO's platform file, to read probes as genes. Repeatable."),
 ]
-Mpp = Annotated[
-    float | None,
-    Option(metavar="X", help="Microns per pixel: to train at, and of pictures that state none."),
-]
-Maps = Annotated[
-    Path | None, Option(metavar="DIR", help="A new folder for slides' tissue masks and maps.")
+Align = Annotated[
+    bool,
+    Option("--align", help="Move tables to the training scale, by this cohort's own statistics."),
 ]
 Command = Callable[..., None]
 
@@ -108,11 +105,6 @@ def reading_flags(
         list[str] | None,
         Option(metavar="MODALITY", help="Its rows, or its folders' images, are tiles of slides."),
     ] = None,
-    mpp: Mpp = None,
-    annotations: Annotated[
-        Path | None,
-        Option(metavar="PATH", help="Lesions' masks, GeoJSON or MIAS's Info.txt, for training."),
-    ] = None,
 ) -> None:
     """The flags that say how to read a cohort. Each is a keyword of `datasets.read`."""
 
@@ -162,11 +154,12 @@ def sources(data: list[str]) -> list[tuple[str | None, str]]:
     return [(m[1], m[2]) if m else (None, item) for m, item in zip(named, data, strict=True)]
 
 
-def read_cohort(flags: dict[str, Any]) -> "Cohort":
+def read_cohort(flags: dict[str, Any], one_class: bool = False) -> "Cohort":
     """The cohort that the reading flags describe."""
     given = {name: flags[name] for name in inspect.signature(reading_flags).parameters}
     data = sources(given.pop("data"))
-    return oncozoo.datasets.read(data, **{k: v for k, v in given.items() if v is not None})
+    given = {name: value for name, value in given.items() if value is not None}
+    return oncozoo.datasets.read(data, **given, one_class=one_class)
 
 
 def training_arguments(entry: str, flags: dict[str, Any]) -> dict[str, Any]:
@@ -201,17 +194,13 @@ def list_() -> None:
 
 @app.command()
 @with_flags(reading_flags)
-def check(maps: Maps = None, **flags: Any) -> None:
+def check(**flags: Any) -> None:
     """Print how a cohort is read, and its audit. Nothing is trained."""
     from oncozoo.workflows.checking import check_cohort
 
     cohort = read_cohort(flags)
     print(cohort.summary(), flush=True)
     check_cohort(cohort)
-    if maps:
-        from oncozoo.trained.maps import write_masks
-
-        write_masks(cohort, maps)
 
 
 @app.command()
@@ -250,11 +239,49 @@ def compare(
 
 
 @app.command()
-def predict(model: ModelName, data: Data) -> None:
-    """Print a model's predictions as CSV."""
+def predict(model: ModelName, data: Data, align: Align = False, platform: Platform = None) -> None:
+    """Print a model's predictions as CSV. The status is 2 if it can answer no row."""
+    loaded = oncozoo.load(model)
     from oncozoo.storage.spreadsheets import to_csv
+    from oncozoo.trained.model import ALIGN_ASSUMPTION
 
-    sys.stdout.write(to_csv(oncozoo.load(model).predict(sources(data))))
+    table = loaded.predict(sources(data), align=align, platform=platform)
+    sys.stdout.write(to_csv(table))
+    if align:
+        print(ALIGN_ASSUMPTION, file=sys.stderr)
+    if len(reasons := table["withheld"][table["withheld"] != ""]):
+        message = f"Withheld {len(reasons):,} of {len(table):,} answers. {reasons.mode()[0]}"
+        if len(reasons) == len(table):
+            raise oncozoo.datasets.InputError(message)
+        print(message, file=sys.stderr)
+
+
+@app.command()
+@with_flags(reading_flags)
+def validate(
+    model: ModelName,
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    align: Align = False,
+    rename: Annotated[
+        list[str] | None,
+        Option(metavar="THEIRS=OURS", help="The model's name for a class. Repeatable."),
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Score a model on a labelled cohort that had no part in making it."""
+    loaded = oncozoo.load(model)
+    if flags["label"] and not flags["time"] and loaded.outcome.kind != "survival":
+        flags["outcome"] = flags["outcome"] or loaded.outcome.kind
+    cohort = read_cohort(flags, one_class=True)
+    print(cohort.summary(), file=sys.stderr)
+    pairs = [item.rpartition("=") for item in rename or ()]
+    if not all(theirs and ours for theirs, _, ours in pairs):
+        raise oncozoo.datasets.InputError("Give --rename two classes, as in --rename M=malignant.")
+    renamed = {theirs: ours for theirs, _, ours in pairs}
+    validation = oncozoo.validate(loaded, cohort, out, align=align, rename=renamed)
+    if validation.metrics["withheld"] == validation.metrics["samples"]:
+        raise oncozoo.datasets.InputError(repr(validation))
+    print(validation)
 
 
 @app.command()

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -18,7 +17,6 @@ from oncozoo.layers.guards import FirstFailure
 from oncozoo.layers.nesting import nested_layers
 from oncozoo.outcomes import Outcome
 from oncozoo.serving.examples import write_examples
-from oncozoo.serving.pieces import FROM_ENCODED, encoding_name, encoding_signature
 from oncozoo.serving.schema import (
     SCHEMA,
     SIGNATURE,
@@ -37,20 +35,7 @@ GRAPH = "saved_model.pb"
 FILE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.EIO)
 
 
-class Pieces(NamedTuple):
-    """A model in two halves, for serving a slide in several requests."""
-
-    encoders: Mapping[str, keras.Model]
-    rest: keras.Model  # the model, with a `stand_in` for each of them
-
-
-def export(
-    model: keras.Model,
-    inputs: Mapping[str, Input],
-    outcome: Outcome,
-    folder: Path,
-    pieces: Pieces | None = None,
-) -> Path:
+def export(model: keras.Model, inputs: Mapping[str, Input], outcome: Outcome, folder: Path) -> Path:
     """What `Model.export` does. A version appears whole, so a server never sees half of it."""
     served = served_inputs(inputs)
     check(folder, served)
@@ -59,7 +44,7 @@ def export(
     with tempfile.TemporaryDirectory(dir=folder, prefix=".export") as scratch:
         saved = Path(scratch, "model")
         with file_errors(folder):
-            save(model, served, outcome, saved, pieces)
+            save(model, served, outcome, saved)
             write_json(saved / SCHEMA, schema(served, outcome))
             write_examples(saved, served)
         return publish(saved, folder)
@@ -118,28 +103,12 @@ def publish(saved: Path, folder: Path) -> Path:
 
 
 def save(
-    model: keras.Model,
-    served: Mapping[str, ServedInput],
-    outcome: Outcome,
-    folder: Path,
-    pieces: Pieces | None = None,
+    model: keras.Model, served: Mapping[str, ServedInput], outcome: Outcome, folder: Path
 ) -> None:
-    """Only the traced functions and their variables are saved.
+    """Only the traced function and its variables are saved.
 
     `keras.export.ExportArchive` also walks every layer, which takes several times as long.
     """
-    signatures = {SIGNATURE: signature(model, served, outcome)}
-    if pieces:
-        signatures[FROM_ENCODED] = signature(pieces.rest, served, outcome)
-        signatures |= {encoding_name(m): encoding_signature(e) for m, e in pieces.encoders.items()}
-    root = tf.Module()
-    root.weights = list(signatures[SIGNATURE].variables)
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(root, str(folder), signatures, options)
-
-
-def signature(model: keras.Model, served: Mapping[str, ServedInput], outcome: Outcome) -> Any:
-    """The traced function from a request's inputs to its answers."""
     images = [name for name in model.input if served[served_name(name)]["kind"] == "image"]
     # An image model's time is arithmetic, which constants would not shorten.
     fixed = [] if images else constants(model)
@@ -166,7 +135,11 @@ def signature(model: keras.Model, served: Mapping[str, ServedInput], outcome: Ou
         for name, given in model.input.items()
     }
     with without_cudnn(model):
-        return tf.function(serve, autograph=False).get_concrete_function(specs)
+        traced = tf.function(serve, autograph=False).get_concrete_function(specs)
+    root = tf.Module()
+    root.weights = list(traced.variables)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(root, str(folder), {SIGNATURE: traced}, options)
 
 
 def constants(model: keras.Model) -> list[tuple[keras.Variable, np.ndarray]]:

@@ -18,7 +18,11 @@ LOCK = ".lock"
 WORK = ".work"  # an unfinished run's stages. It is the only thing that a run ever deletes
 PROVENANCE = "provenance.json"
 # How a difference is worded where the values are hashes, which would tell the user nothing.
-HASHES = {"data": "other data", "code": "other code in its entry"}
+HASHES = {
+    "data": "other data",
+    "code": "other code in its entry",
+    "validated": "another model to validate, or another choice of --align",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,7 @@ class Identity(Settings):
     code: str | None = None  # a hash of the entry's methods, if it is the user's own
     oracles: list[str] | None = None  # of a comparison
     repeats: int | None = None  # the same
+    validated: str | None = None  # of a validation: the model's hash, and whether it was aligned
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,23 @@ def embedded(report: Path) -> str:
     return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
 
 
+def score_lines(outcome: type[Outcome], models: Json, apart: bool = False) -> list[str]:
+    """A text table of named scores and their baselines', which name them if they are `apart`."""
+    rows = {}
+    for name, scores in models.items():
+        prefix = f"{name}: " if apart else ""
+        rows[name] = scores
+        rows |= {f"  {part}": measures for part, measures in scores.get("parts", {}).items()}
+        for key, title in outcome.baseline_titles().items():
+            if key in scores["baselines"]:
+                rows[prefix + title] = scores["baselines"][key]
+    cells = {name: [span(row[key]) for key in outcome.headline] for name, row in rows.items()}
+    titles = [f"{in_sentence(outcome.titles[key])} (95% interval)" for key in outcome.headline]
+    table = [["", *titles], *([name, *row] for name, row in cells.items())]
+    widths = [GAP + max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["".join(map(str.ljust, row, widths)).rstrip() for row in table]
+
+
 @dataclass(frozen=True, repr=False)
 class Run:
     """A finished run. It shows as its report in a notebook, and as a summary elsewhere.
@@ -70,19 +87,8 @@ class Run:
         return KINDS[self.details["outcome"]]
 
     def __repr__(self) -> str:
-        outcome, apart, rows = self._outcome, self.metrics["apart"], {}
-        for name, scores in (apart or {self.details["settings"]["entry"]: self.metrics}).items():
-            prefix = f"{name}: " if apart else ""
-            rows[name] = scores
-            rows |= {f"  {part}": measures for part, measures in scores.get("parts", {}).items()}
-            for key, title in outcome.baseline_titles().items():
-                if key in scores["baselines"]:
-                    rows[prefix + title] = scores["baselines"][key]
-        cells = {name: [span(row[key]) for key in outcome.headline] for name, row in rows.items()}
-        titles = [f"{in_sentence(outcome.titles[key])} (95% interval)" for key in outcome.headline]
-        table = [["", *titles], *([name, *row] for name, row in cells.items())]
-        widths = [GAP + max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        models = self.metrics["apart"] or {self.details["settings"]["entry"]: self.metrics}
+        lines = score_lines(self._outcome, models, bool(self.metrics["apart"]))
         return "\n".join([*lines, self.metrics["verdict"], f"Report: {self.folder / REPORT}"])
 
     def _repr_html_(self) -> str:

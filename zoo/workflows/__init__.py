@@ -1,1 +1,1 @@
-"""The verbs: check, train, fit and compare."""
+"""The verbs: check, train, fit, validate and compare."""

@@ -1,6 +1,7 @@
 """Whether a stored model has learned from any patient of a cohort."""
 
 import contextlib
+import re
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from oncozoo.storage import spreadsheets
 from oncozoo.storage.details import DETAILS
 from oncozoo.storage.folders import IDENTITY
 from oncozoo.storage.patients import BY_ID, Fingerprints, read_fingerprints
-from oncozoo.storage.presets import PRESETS, preset_recipes
+from oncozoo.storage.presets import PRESETS, preset_recipes, training_cohort
 from oncozoo.trained.model import Model
 from oncozoo.trained.run import PREDICTIONS
 
@@ -29,7 +30,7 @@ def fingerprints(cohort: Cohort, model: Model) -> Fingerprints:
 
 def training_patients(model: Model) -> list[Fingerprints]:
     """What can be had of a model's training patients: from its run folder, or from the catalog."""
-    cohorts, catalog_data = [], model.manifest.cohort
+    cohorts = []
     if model.folder and ((run := model.folder.parent) / IDENTITY).is_file():
         if stored := read_fingerprints(run):
             return stored
@@ -37,12 +38,17 @@ def training_patients(model: Model) -> list[Fingerprints]:
         if (run / DETAILS).is_file() and (run / PREDICTIONS).is_file():
             ids = spreadsheets.read_csv(run / PREDICTIONS, ["sample", "group"])
             cohorts.append(Fingerprints(ids[["sample", "group"]].to_numpy(str)))
-    if model.folder and model.folder.parent == PRESETS.resolve():
-        catalog_data = preset_recipes()[model.folder.name]["data"]
-    if catalog_data:
-        with contextlib.suppress(InputError):  # it cannot be had here, and the note says so
-            cohorts.append(fingerprints(datasets.read(catalog_data), model))
+    with contextlib.suppress(InputError):  # it cannot be had here, and the note says so
+        if preset := preset_name(model):
+            cohorts.append(fingerprints(training_cohort(preset), model))
+        elif model.manifest.cohort:
+            cohorts.append(fingerprints(datasets.load(model.manifest.cohort), model))
     return cohorts
+
+
+def preset_name(model: Model) -> str | None:
+    """The name of the preset that a model was loaded from, if any."""
+    return model.folder.name if model.folder and model.folder.parent == PRESETS.resolve() else None
 
 
 def refuse_overlap(name: str, model: Model, known: list[Fingerprints], cohort: Cohort) -> str:
@@ -56,6 +62,8 @@ def refuse_overlap(name: str, model: Model, known: list[Fingerprints], cohort: C
                 f"their {evidence} show: {listed(cohort.samples[samples])}. Scores on them would "
                 f"be too high. Remove those patients.{others}"
             )
+    if not known and (preset := preset_name(model)):
+        refuse_same_collection(preset, cohort)
     is_compared = any(prints.can_compare(cohort) for prints in known)
     is_same = cohort.name == model.manifest.cohort or cohort.digest() == model.manifest.data
     if is_same or (not is_compared and has_training_means(model, model.read(cohort))):
@@ -69,6 +77,16 @@ def refuse_overlap(name: str, model: Model, known: list[Fingerprints], cohort: C
         f"The training data of {name} could not be compared with these samples. The scores hold "
         "only if it saw none of these patients."
     )
+
+
+def refuse_same_collection(preset: str, cohort: Cohort) -> None:
+    """For a preset whose patients are not at hand: raises InputError if any ID could be theirs."""
+    pattern = preset_recipes()[preset].get("ids")
+    if pattern and (alike := [s for s in cohort.samples if re.match(pattern, s, re.IGNORECASE)]):
+        raise InputError(
+            f"{preset} was trained on patients of the same collection as {listed(alike, 3)}, and "
+            "its cohort is not at hand to tell which. Give a cohort from another collection."
+        )
 
 
 def has_training_means(model: Model, cohort: Cohort) -> bool:
