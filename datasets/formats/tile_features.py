@@ -41,9 +41,8 @@ class FeatureFile(TileVectors):
             stored = file[self.matrix]
             # A slide's single vector is one tile, and a batch axis of length 1 may come first.
             rows = slice(tiles[0], tiles[-1] + 1) if is_run else tiles
-            values = (
-                stored[:][None] if stored.ndim == 1 else stored[(0,) * (stored.ndim - 2) + (rows,)]
-            )
+            first = (0,) * (stored.ndim - 2)
+            values = stored[:][None] if stored.ndim == 1 else stored[(*first, rows)]
         with np.errstate(over="ignore"):
             values = values.astype(np.float32, copy=False)
         if not np.isfinite(values).all():

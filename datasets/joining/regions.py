@@ -52,18 +52,22 @@ def _bag_column(part: Part, sheet: Sheet) -> IdColumn:
     if not sheet.headed:
         raise InputError(f"{sheet.name} has no header. Add one, with sample_id over the bags' IDs.")
 
+    def names_bags(column: IdColumn) -> bool:
+        return bool(names.matches([names.key(column.title)], _BAG)[0])
+
+    def repeats(column: IdColumn) -> bool:
+        return len(set(column.values)) < len(column.values)
+
     def rank(column: IdColumn) -> tuple[bool, bool, bool, Basis]:
         is_declared = column.basis == Basis.DECLARED and column.position is not None
-        names_bags = names.matches([names.key(column.title)], _BAG)[0]
-        repeats = len(set(column.values)) < len(column.values)
-        return not is_declared, not names_bags, not repeats, column.basis
+        return not is_declared, not names_bags(column), not repeats(column), column.basis
 
     columns = [
         column
         for column in part.id_columns
-        if not rank(column)[1]
+        if names_bags(column)
         or (column.is_titled and column.basis <= Basis.PATIENT_TITLE)
-        or (column.basis == Basis.FIRST_TEXT and not rank(column)[2])
+        or (column.basis == Basis.FIRST_TEXT and repeats(column))
     ]
     if not columns:
         raise InputError(
@@ -104,10 +108,8 @@ def region_bags(part: Part, columns: Sequence[int]) -> FeatureBags:
     sheet, bags = _all_rows(part)
     if not columns:
         raise InputError(f"{sheet.name} has no column of numbers left, so its bags are empty.")
-    table, positions = (
-        make_table(sheet, np.arange(len(bags)), columns, []),
-        np.zeros((len(bags), 2)),
-    )
+    table = make_table(sheet, np.arange(len(bags)), columns, [])
+    positions = np.zeros((len(bags), 2))
     if position_columns := _position_columns(sheet):
         positions = np.nan_to_num(sheet.gather(np.arange(len(bags)), np.array(position_columns)))
     filled = np.flatnonzero(table.present)

@@ -52,9 +52,8 @@ class HeldBags:
         """The positions of these bags' tiles, and each one's place in `bags`."""
         sizes = self.sizes[bags]
         owners = np.repeat(np.arange(len(bags), dtype=np.int32), sizes)
-        return np.arange(len(owners)) + (self.starts[bags] + sizes - np.cumsum(sizes))[
-            owners
-        ], owners
+        offsets = self.starts[bags] - (np.cumsum(sizes) - sizes)
+        return np.arange(len(owners)) + offsets[owners], owners
 
     def batches(self, bags: np.ndarray) -> list[np.ndarray]:
         """These bags in parts of about TILES_PER_CALL tiles."""

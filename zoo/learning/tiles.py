@@ -24,10 +24,8 @@ class StoredVectors:
 
     def __getitem__(self, indices: np.ndarray) -> np.ndarray:
         wanted, places = np.unique(indices, return_inverse=True)
-        values, bounds = (
-            np.empty((len(wanted), self.shape[1]), self.dtype),
-            np.searchsorted(wanted, self._starts),
-        )
+        values = np.empty((len(wanted), self.shape[1]), self.dtype)
+        bounds = np.searchsorted(wanted, self._starts)
         for i in np.flatnonzero(np.diff(bounds)):
             part = slice(bounds[i], bounds[i + 1])
             values[part] = self._slides[i].read(wanted[part] - self._starts[i])
