@@ -120,3 +120,5 @@ def test_the_commands_take_a_table_of_regions(tmp_path, monkeypatch, capsys):
     assert "40 samples from 20 patients" in run("check --data slide=old.csv --bags slide")
     run("fit auto --data slide=old.csv --bags slide --folds 2 --trials 1 --out run")
     assert len(run("predict run --data new.csv").splitlines()) == 41
+    run("validate run --data slide=new.csv --bags slide --label label --out outside")
+    assert json.loads((tmp_path / "outside" / "metrics.json").read_text())["auc"]["value"] > 0.9
