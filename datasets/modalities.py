@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self, cast
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 
@@ -96,6 +96,14 @@ class Images:
     def present(self) -> np.ndarray:
         return np.array([bool(pictures) for pictures in self.pictures], bool)
 
+    @property
+    def annotated(self) -> bool:
+        """Whether some picture has outlines of lesions."""
+        return any(self._lesions())
+
+    def _lesions(self) -> list[Any]:
+        return [getattr(picture, "lesions", None) for bag in self.pictures for picture in bag]
+
     def __repr__(self) -> str:
         return counted(sum(map(len, self.pictures)), "image")
 
@@ -104,9 +112,8 @@ class Images:
 
     def digest(self) -> str:
         digests = [[picture.digest() for picture in pictures] for pictures in self.pictures]
-        outlined = [getattr(picture, "lesions", None) for bag in self.pictures for picture in bag]
-        if any(outlined):
-            digests.append([repr(lesions and lesions.identity()) for lesions in outlined])
+        if self.annotated:
+            digests.append([repr(lesions and lesions.identity()) for lesions in self._lesions()])
         return hashlib.sha256(json.dumps(digests).encode()).hexdigest()
 
 

@@ -43,6 +43,13 @@ Align = Annotated[
     bool,
     Option("--align", help="Move tables to the training scale, by this cohort's own statistics."),
 ]
+Mpp = Annotated[
+    float | None,
+    Option(metavar="X", help="Microns per pixel: to train at, and of pictures that state none."),
+]
+Maps = Annotated[
+    Path | None, Option(metavar="DIR", help="A new folder for slides' tissue masks and maps.")
+]
 Command = Callable[..., None]
 
 OUT_OF_MEMORY = (
@@ -104,6 +111,11 @@ def reading_flags(
     bags: Annotated[
         list[str] | None,
         Option(metavar="MODALITY", help="Its rows, or its folders' images, are tiles of slides."),
+    ] = None,
+    mpp: Mpp = None,
+    annotations: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Lesions' masks, GeoJSON or MIAS's Info.txt, for training."),
     ] = None,
 ) -> None:
     """The flags that say how to read a cohort. Each is a keyword of `datasets.read`."""
@@ -194,13 +206,17 @@ def list_() -> None:
 
 @app.command()
 @with_flags(reading_flags)
-def check(**flags: Any) -> None:
+def check(maps: Maps = None, **flags: Any) -> None:
     """Print how a cohort is read, and its audit. Nothing is trained."""
     from oncozoo.workflows.checking import check_cohort
 
     cohort = read_cohort(flags)
     print(cohort.summary(), flush=True)
     check_cohort(cohort)
+    if maps:
+        from oncozoo.trained.maps import write_masks
+
+        write_masks(cohort, maps)
 
 
 @app.command()

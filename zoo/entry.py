@@ -83,6 +83,10 @@ class Entry:
             "Leave them out, or write that method."
         )
 
+    def lesion_encoder(self, modality: str) -> keras.Model:
+        """The encoder of an annotated modality, whose tiles have `lesions`."""
+        return self.encoder(modality)
+
     def intake(self, rows: Rows) -> Intake:
         """Learns the step in front of the head. `fit` gets the rows as it has prepared them."""
         return Intake.learn(rows)

@@ -1,15 +1,17 @@
 """Whole films, and other plain images that are searched with a sliding window."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from PIL import Image
 
 from oncozoo.datasets.images.pictures import Still
 from oncozoo.datasets.images.pixels import to_bytes
-from oncozoo.datasets.images.tiling import Canvas, Place, Tiled, digest_of, grid, opened_still
+from oncozoo.datasets.images.tiling import Canvas, Place, Tiled, digest_of, opened_still
 from oncozoo.datasets.images.tissue import MIN_TISSUE, tissue_share
 
 # A window's side, as a share of the image's longer one. Films differ far less in size than in
@@ -23,7 +25,7 @@ _LEAST_BODY = 0.5  # of a window
 
 @dataclass(frozen=True)
 class Windows(Tiled):
-    """Squares that overlap by half, wherever the image shows the body or stained tissue."""
+    """Squares that overlap by half or more, wherever the image shows the body or stained tissue."""
 
     source: Still
     window: float = WINDOW
@@ -45,7 +47,8 @@ class Windows(Tiled):
         span = self.span
         with self.opened() as canvas:
             body = _body(canvas.overview(_CELLS)) if self.source.summary().grey else None
-            for x, y in grid(canvas.size, span, max(1, span // 2)):
+            columns, rows = (_starts(side, span) for side in canvas.size)
+            for y, x in product(rows, columns):
                 tile = canvas.region(x, y, span, self.side)
                 if body is None:
                     is_tissue = tissue_share(tile) >= MIN_TISSUE
@@ -56,6 +59,12 @@ class Windows(Tiled):
 
     def digest(self) -> str:
         return digest_of(self.source.digest(), "windows", self.window, self.side)
+
+
+def _starts(side: int, span: int) -> list[int]:
+    """Evenly from edge to edge, since a film's chest wall lies at one of them."""
+    count = 1 + math.ceil(2 * (side - span) / span)
+    return np.linspace(0, side - span, count).round().astype(int).tolist()
 
 
 def _body(overview: Image.Image) -> Image.Image:

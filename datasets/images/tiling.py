@@ -123,16 +123,19 @@ class Section(Tiled):
         def place(corner: Corner) -> Place:
             if self._is_bare(canvas, survey, corner):
                 return Place(*corner, "glass")
-            tile = survey.balanced(canvas.region(*corner, span, self.side))
+            tile = canvas.region(*corner, span, self.side)
             verdict: Verdict = "tissue"
             if self.screened:
                 verdict = survey.verdict(tile)
             elif tissue_share(canvas.region(*corner, span, 0)) < MIN_TISSUE:
                 verdict = "glass"
-            return Place(*corner, verdict, to_bytes(tile) if verdict == "tissue" else b"")
+            if verdict != "tissue":
+                return Place(*corner, verdict)
+            tile = survey.balanced(tile) if survey.tints_tissue else tile
+            return Place(*corner, verdict, to_bytes(tile))
 
         with self.opened() as canvas:
-            yield from on_every_core(place, grid(canvas.size, span, span))
+            yield from on_every_core(place, grid(canvas.size, span))
 
     def _is_bare(self, canvas: Canvas, survey: Survey, corner: Corner) -> bool:
         glimpse = canvas.glimpse(*corner, self.span)
@@ -141,18 +144,19 @@ class Section(Tiled):
     @remembered
     def _survey(self) -> Survey:
         with self.opened() as canvas:
-            span, rng = self.span, np.random.default_rng(0)
-            if not (corners := grid(canvas.size, span, span)):
+            span = self.span
+            if not (corners := grid(canvas.size, span)):
                 return Survey()
             patch = min(span, -(-span * _PATCH_SIDE // self.side))
-            spots = rng.integers(np.subtract(canvas.size, patch - 1), size=(_GLASS_PATCHES, 2))
+            corners = [corners[i] for i in np.random.default_rng(0).permutation(len(corners))]
+            spots = corners[:_GLASS_PATCHES]
             survey = Survey.of_glass(
-                on_every_core(lambda spot: canvas.region(*spot, patch, _PATCH_SIDE), spots.tolist())
+                on_every_core(lambda spot: canvas.region(*spot, patch, _PATCH_SIDE), spots)
             )
             tiles = (
-                survey.balanced(canvas.region(*corners[i], span, self.side))
-                for i in rng.permutation(len(corners))
-                if not self._is_bare(canvas, survey, corners[i])
+                canvas.region(*corner, span, self.side)
+                for corner in corners
+                if not self._is_bare(canvas, survey, corner)
             )
             stained = (tile for tile in tiles if survey.verdict(tile) != "glass")
             return survey.with_tissue(list(islice(stained, _SURVEYED_TILES)))
@@ -185,9 +189,9 @@ class LargeImage(Section):
         return digest_of(self.source.digest(), self.span, self.tile)
 
 
-def grid(size: tuple[int, int], span: int, step: int) -> list[Corner]:
+def grid(size: tuple[int, int], span: int) -> list[Corner]:
     """The top left corners of the whole squares in a picture, row by row."""
-    columns, rows = (range(0, side - span + 1, step) for side in size)
+    columns, rows = (range(0, side - span + 1, span) for side in size)
     return [(x, y) for y, x in product(rows, columns)]
 
 

@@ -31,7 +31,8 @@ def tissue_share(image: Image.Image) -> float:
 class Survey:
     """What a sample of one slide shows, against which each of its tiles is judged."""
 
-    gains: tuple[float, ...] = ()  # for each channel, to make tinted glass neutral
+    tint: tuple[float, ...] = ()  # the colour of its glass, if that is not neutral
+    tints_tissue: bool = False  # whether the tissue has that tint too, as from a yellow lamp
     sharpness: float = 0  # of its better tiles
     has_pen: bool = True  # false where the stain itself is green or blue
 
@@ -45,29 +46,32 @@ class Survey:
         if is_glass.mean() < _LEAST_GLASS:
             return cls()
         glass = np.median(colours[is_glass], axis=0)
-        return cls(tuple((glass.max() / glass).tolist()) if np.ptp(glass) > _TINT else ())
+        return cls(tuple(glass.tolist()) if np.ptp(glass) > _TINT else ())
 
     def with_tissue(self, tiles: list[Image.Image]) -> Self:
-        """The survey completed from some balanced tiles that are not glass."""
+        """The survey completed from some tiles that are not glass."""
         if not tiles:
             return self
-        rows = [_sampled_rows(tile) for tile in tiles]
+        rows = [_sampled_rows(self.balanced(tile)) for tile in tiles]
         is_inked = np.array([_ink_share(*bands) > _MOST_INK for bands in rows])
         is_textured = np.array([_texture(*bands) > _FLAT for bands in rows])
         has_pen = bool(is_inked[is_textured].sum() <= _INK_AS_STAIN * is_textured.sum())
         sharpness = np.quantile([_sharpness(*bands) for bands in rows], 0.75)
-        return replace(self, sharpness=float(sharpness), has_pen=has_pen)
+        # Under a tint that covers the tissue, none of that can be brighter than the glass.
+        brightest = np.quantile([_sampled_rows(tile) for tile in tiles], 0.999, axis=(0, 2, 3))
+        tints = bool(self.tint) and bool((brightest < np.add(self.tint, 2 * _TINT)).all())
+        return replace(self, tints_tissue=tints, sharpness=float(sharpness), has_pen=has_pen)
 
     def balanced(self, image: Image.Image) -> Image.Image:
         """The image without the tint of the slide's glass."""
-        if not self.gains:
+        if not self.tint:
             return image
-        table = np.minimum(np.outer(self.gains, np.arange(256)).round(), 255)
+        table = np.minimum(np.outer(max(self.tint) / np.array(self.tint), range(256)).round(), 255)
         return image.point(table.astype(int).ravel().tolist())
 
     def verdict(self, tile: Image.Image) -> Verdict:
-        """What a balanced tile shows."""
-        bands = _sampled_rows(tile)
+        """What a tile shows."""
+        bands = _sampled_rows(self.balanced(tile))
         if _is_stained(*bands).mean() < MIN_TISSUE:
             return "glass"
         if self.has_pen and _ink_share(*bands) > _MOST_INK:
@@ -99,12 +103,17 @@ def _ink_share(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
 
 def _texture(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
     """The usual difference between nearby stained pixels. The edges of a stroke do not move it."""
-    differences = np.abs(green[:, _LAG:] - green[:, :-_LAG])
-    stained = differences[_is_stained(red, green, blue)[:, _LAG:]]
-    return float(np.median(stained)) if stained.size else 0
+    differences = _differences(green, _is_stained(red, green, blue), _LAG)
+    return float(np.median(differences)) if differences.size else 0
 
 
 def _sharpness(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
     """Differences between neighbours over those at a distance, in which the contrast cancels."""
-    near, far = ((green[:, lag:] - green[:, :-lag]).astype(np.float32) for lag in (1, _LAG))
-    return float(np.sqrt(np.square(near).sum() / max(np.square(far).sum(), 1)))
+    is_stained = _is_stained(red, green, blue)
+    near, far = (np.square(_differences(green, is_stained, lag), dtype=float) for lag in (1, _LAG))
+    return float(np.sqrt(near.mean() / far.mean())) if near.size and far.any() else 0
+
+
+def _differences(shades: np.ndarray, is_stained: np.ndarray, lag: int) -> np.ndarray:
+    """Between stained pixels so far apart in a row. The edge of the section is left out."""
+    return np.abs(shades[:, lag:] - shades[:, :-lag])[is_stained[:, lag:] & is_stained[:, :-lag]]

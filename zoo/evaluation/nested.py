@@ -12,6 +12,7 @@ from oncozoo.datasets import Cohort
 from oncozoo.entry import Entry
 from oncozoo.evaluation.baselines import fit_baselines, linear_baseline
 from oncozoo.evaluation.importance import effects
+from oncozoo.evaluation.maps import held_out_maps
 from oncozoo.evaluation.records import FoldResult
 from oncozoo.evaluation.settings import UNPREPARED, Settings
 from oncozoo.learning.folds import split
@@ -104,6 +105,7 @@ class Study:
         training, test = self.divided(held_out)
         head, job, outcome, intake, training = self.learn(training, folder, status)
         is_withheld, test = intake.withheld(test.cohort) != "", intake.prepare(test)
+        is_withheld |= intake.refuses_images(test)
         status("scoring")
         with one_thread():
             baselines = fit_baselines(training.refolded(INNER_FOLDS, self.settings.seed), test)
@@ -126,4 +128,5 @@ class Study:
             [] if baselines.clinical is None else baselines.clinical.tolist(),
             baselines.clinical_columns,
             withheld=is_withheld.tolist(),
+            maps=held_out_maps(head, test, prediction),
         )

@@ -21,6 +21,17 @@ Trends = dict[str, list[Trend]]  # by feature
 
 
 @dataclass(frozen=True)
+class TileMap:
+    """What a fold's model made of each tile of one held-out picture."""
+
+    modality: str
+    sample: int  # its position in the cohort
+    picture: int  # its place among the sample's
+    positions: list[list[int]]
+    scores: list[list[float]]
+
+
+@dataclass(frozen=True)
 class FoldResult:
     """One outer fold. Each array has a row for each held-out sample."""
 
@@ -37,6 +48,7 @@ class FoldResult:
     clinical: list[list[float]] = field(default_factory=list)  # of the clinical baseline
     clinical_columns: list[str] = field(default_factory=list)  # the features that it was given
     withheld: list[bool] = field(default_factory=list)  # whether the model would give no answer
+    maps: list[TileMap] = field(default_factory=list)  # of a few slides or films
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ _STAGES = (
     (3, 1, 6, 320, 1),
 )
 # ImageNet's channel means and deviations, by which the weights expect pixels to be scaled.
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-_SD = np.array([0.229, 0.224, 0.225], np.float32) * 255
+MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+SD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 _NORM_EPSILON = 1e-5  # PyTorch's, with which the weights were trained
 OMIT_PUBLIC_WEIGHTS = ContextVar("omit_public_weights", default=False)  # when a model is saved
 
@@ -137,7 +137,7 @@ class Backbone(keras.layers.Layer):
                 )
         x = tf.cast(x, tf.float32)
         if self.start == 0:
-            x = (x - _MEAN) / _SD
+            x = (x - MEAN) / SD
         for block in _BLOCKS[self.start : self.stop]:
             y = _swish(self._apply(block["plain"], x)) if "plain" in block else x
             if "depthwise" in block:

@@ -168,6 +168,11 @@ class Rows:
         replaced = {m: (table, places) for m, table in tables.items()}
         return replace(self, _replaced={**self._replaced, **replaced})
 
+    def with_vectors(self, changes: Mapping[str, Callable[[np.ndarray], np.ndarray]]) -> Self:
+        """The same rows, with a change to each tile's vector in these modalities."""
+        changed = {m: self._bags[m].mapped(change) for m, change in changes.items()}
+        return replace(self, _bags={**self._bags, **changed})
+
     def for_training(self) -> Self:
         """The same rows, with the outcome fitted to them."""
         return replace(self, outcome=self.outcome.fitted(self.truth))

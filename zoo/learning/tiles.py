@@ -32,12 +32,46 @@ class StoredVectors:
         return values if np.array_equal(wanted, indices) else values[places]
 
 
+class MappedVectors:
+    """Vectors as a function changes them, which it does to each when that is read."""
+
+    def __init__(self, vectors: "Vectors", change: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._vectors, self._change = vectors, change
+        self.shape, self.dtype = vectors.shape, vectors.dtype
+
+    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
+        return self._change(np.asarray(self._vectors[indices]))
+
+
+Vectors = np.ndarray | StoredVectors | MappedVectors
+
+
+class Examples(NamedTuple):
+    """What the encoder gives for blank images, and for changed copies of a few tiles."""
+
+    blanks: np.ndarray
+    tiles: np.ndarray  # those tiles' positions in the bags
+    mild: np.ndarray  # (tiles, changes, ...): blurred and restained
+    zoomed: np.ndarray  # (tiles, 2, ...): at twice the magnification, and at half of it
+
+
 class Bags(NamedTuple):
     """One image modality of a whole cohort, with a row for each image or tile."""
 
-    values: np.ndarray | StoredVectors  # the encoder's output, which may stay on disk
+    values: Vectors  # the encoder's output, which may stay on disk
     owners: np.ndarray  # each tile's sample, in rising order
     positions: np.ndarray  # each tile's (x, y) in its picture
+    # Tiles that came encoded have none of the rest.
+    pictures: np.ndarray | None = None  # the place of each tile's picture among its sample's
+    lesions: np.ndarray | None = None  # each tile's `Lesions.cover`, or NaN if it is not known
+    examples: Examples | None = None
+
+    def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """The same bags, with a change to every vector along the last axis."""
+        if examples := self.examples:
+            blanks, mild, zoomed = map(change, (examples.blanks, examples.mild, examples.zoomed))
+            examples = Examples(blanks, examples.tiles, mild, zoomed)
+        return self._replace(values=MappedVectors(self.values, change), examples=examples)
 
     @classmethod
     def of(cls, bags: FeatureBags) -> "Bags":
@@ -68,6 +102,25 @@ class Tiles:
     def positions(self) -> np.ndarray:
         """Each tile's (x, y) in its picture, in pixels at full resolution."""
         return self.bags.positions[self.indices]
+
+    @property
+    def pictures(self) -> np.ndarray:
+        """The place of each tile's picture among its sample's."""
+        places = self.bags.pictures
+        return np.zeros(len(self), int) if places is None else places[self.indices]
+
+    @property
+    def lesions(self) -> np.ndarray | None:
+        """From 0 to 1, how far each tile shows a lesion, or NaN. None with no annotations."""
+        return None if self.bags.lesions is None else self.bags.lesions[self.indices]
+
+    @property
+    def examples(self) -> Examples | None:
+        """Blank images, and changed copies of some of these tiles, by their positions here."""
+        if (examples := self.bags.examples) is None:
+            return None
+        _, here, kept = np.intersect1d(self.indices, examples.tiles, return_indices=True)
+        return Examples(examples.blanks, here, examples.mild[kept], examples.zoomed[kept])
 
     @property
     def targets(self) -> np.ndarray:

@@ -62,11 +62,13 @@ class About:
     method: str | tuple[str | Only, ...]  # for the report's methods paragraph, whole or in parts
     paper: str = ""  # title and authors
     tile_features: bool = False  # whether those may stand for images
+    lesion_method: str | None = None  # its method for images with annotations, if it takes those
 
-    def method_of(self, outcome: str, inputs: Sequence[str]) -> str:
+    def method_of(self, outcome: str, inputs: Sequence[str], annotated: Sequence[bool] = ()) -> str:
         """What was done in a run with this kind of outcome.
 
-        Each of its `inputs` is of the kind "table", "images" or "features", as in a manifest.
+        Each of its `inputs` is of the kind "table", "images" or "features", as in a manifest,
+        and may be `annotated`.
         """
         run = {outcome, *inputs, *(["several"] if len(inputs) > 1 else [])}
         parts = [self.method] if isinstance(self.method, str) else self.method
@@ -75,6 +77,8 @@ class About:
             for part in parts
             if not isinstance(part, Only) or run & set(part.runs.split())
         ]
+        if any(annotated) and self.lesion_method and self.lesion_method != self.method:
+            texts = [*([] if all(annotated) else texts), self.lesion_method]
         return " ".join(texts)
 
 

@@ -12,7 +12,7 @@ from oncozoo.layers.tables import Widen
 from oncozoo.learning.inference import batch_slices, tensors
 from oncozoo.learning.inputs import text_name
 from oncozoo.learning.rows import Rows
-from oncozoo.preprocessing import checks, drift, expression
+from oncozoo.preprocessing import checks, drift, expression, images
 from oncozoo.preprocessing.intake import Intake
 from oncozoo.preprocessing.usage import columns_read, explained_shares
 
@@ -28,7 +28,7 @@ MOST_UNKNOWN, MOST_FAR = 0.02, 0.005
 
 
 def guarded(intake: Intake, head: keras.Model, rows: Rows) -> Intake:
-    """Adds the checks to an intake that has none.
+    """Adds the checks of images, and those of tables to an intake that has none.
 
     Args:
         intake: What prepared the rows on which the head was trained.
@@ -38,6 +38,7 @@ def guarded(intake: Intake, head: keras.Model, rows: Rows) -> Intake:
     Returns:
         The intake with its checks.
     """
+    intake = _guard_images(intake, head, rows)
     if intake.answers_from:
         return intake
     read = columns_read(head)
@@ -45,6 +46,14 @@ def guarded(intake: Intake, head: keras.Model, rows: Rows) -> Intake:
         if modality_is_read(head, m) and rows.present(m).any():
             intake = _guard_table(intake, head, rows.having(m), m, read)
     return replace(intake, answers_from=modalities_read(head, rows.modalities))
+
+
+def _guard_images(intake: Intake, head: keras.Model, rows: Rows) -> Intake:
+    if not (read := [m for m in rows.images if m in head.input]):
+        return intake
+    prepared = Intake(steady=intake.steady).prepare(rows)
+    layers = {m: layer for m in read if (layer := images.learn_strangeness(prepared.tiles(m)))}
+    return replace(intake, strangeness={**intake.strangeness, **layers})
 
 
 def modality_is_read(head: keras.Model, modality: str) -> bool:

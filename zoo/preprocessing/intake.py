@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from oncozoo.datasets import Cohort, Table
 from oncozoo.layers.guards import Check, FirstFailure
+from oncozoo.layers.image_guard import Steady, Strangeness
 from oncozoo.learning.inputs import table_arrays, text_name
 from oncozoo.learning.rows import Rows
-from oncozoo.preprocessing import expression
+from oncozoo.preprocessing import expression, images
 from oncozoo.preprocessing.categories import learn_spelling
 
 # Each check, in the order in which its reason is given, and what it is called with.
@@ -43,6 +44,8 @@ class Intake:
     Attributes:
         layers: For each table, its layers by their role, which is one of `ROLES`.
         answers_from: The modalities of which a row must have one. Empty until guards are learned.
+        steady: For images, the layer that ends their encoder once the model is assembled.
+        strangeness: For images, the layer that checks each tile.
 
     Example:
         >>> from oncozoo.datasets import load
@@ -52,11 +55,14 @@ class Intake:
 
     layers: Mapping[str, Mapping[str, keras.Layer]] = field(default_factory=dict)
     answers_from: tuple[str, ...] = ()
+    steady: Mapping[str, Steady] = field(default_factory=dict)
+    strangeness: Mapping[str, Strangeness] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, rows: Rows) -> Self:
-        """Learns to prepare each table from these training rows. The outcome plays no part."""
-        return cls({m: _learn_steps(rows.having(m), m) for m in rows.tables})
+        """Learns to prepare each modality from these training rows. The outcome plays no part."""
+        steady = {m: layer for m in rows.images if (layer := images.learn_steady(rows.tiles(m)))}
+        return cls({m: _learn_steps(rows.having(m), m) for m in rows.tables}, steady=steady)
 
     @classmethod
     def none(cls, rows: Rows) -> Self:
@@ -105,7 +111,8 @@ class Intake:
     def reasons(self) -> list[str]:
         """Every reason to withhold an answer, after "" for none."""
         checks = [check for m in self.layers for check in self._checks(m).values()]
-        return ["", NO_DATA, *(reason for check in checks for reason in check.reasons)]
+        of_images = [reason for m in self.strangeness for reason in images.reasons(m)]
+        return ["", NO_DATA, *(reason for check in checks for reason in check.reasons), *of_images]
 
     def first_reasons(self, present: Mapping[str, np.ndarray], failures: list[Any]) -> np.ndarray:
         """Each row's reason, from the masks of the rows that have each modality."""
@@ -114,7 +121,7 @@ class Intake:
         return np.array(self.reasons, object)[places.numpy()]
 
     def withheld(self, cohort: Cohort) -> np.ndarray:
-        """For each sample of a raw cohort, why the model would not answer it, or ""."""
+        """For each sample of a raw cohort, why the model would not answer its tables, or ""."""
         batches = self.batches(cohort)
         return np.concatenate([self.first_reasons(has, done.failures) for _, has, done in batches])
 
@@ -135,9 +142,15 @@ class Intake:
             has = {m: mask[batch] for m, mask in present.items()}
             yield range(len(cohort))[batch], has, Prepared(inputs | prepared, failures)
 
+    def refuses_images(self, rows: Rows) -> np.ndarray:
+        """For each prepared row, whether the model would withhold it for its images."""
+        masks = [images.refused(layer, rows.tiles(m)) for m, layer in self.strangeness.items()]
+        return np.any([np.zeros(len(rows), bool), *masks], axis=0)
+
     def prepare(self, rows: Rows) -> Rows:
         """The same rows as entries and heads see them."""
         changed = [m for m, layers in self.layers.items() if layers.keys() & set(STEPS)]
+        rows = rows.with_vectors({m: images.as_function(layer) for m, layer in self.steady.items()})
         return rows.with_tables({m: self.prepare_table(m, rows.table(m)) for m in changed})
 
     def prepare_table(self, modality: str, table: Table) -> Table:

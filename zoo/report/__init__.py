@@ -9,7 +9,7 @@ from oncozoo.evaluation.records import Metrics
 from oncozoo.evaluation.settings import Settings
 from oncozoo.models import ENTRIES, About
 from oncozoo.outcomes import outcome_of
-from oncozoo.report import mistakes, panel, searches, tables
+from oncozoo.report import maps, mistakes, panel, searches, tables
 from oncozoo.report.pages import page
 from oncozoo.storage.details import Details, metrics_json
 from oncozoo.trained.model import Model
@@ -26,11 +26,13 @@ def render(
     """The page of a run whose entry `about` describes."""
     outcome, tested = outcome_of(cohort), results.held_out(cohort, folds)
     shown_elsewhere, size = cohort.describe(), details.settings.panel
+    annotated = [isinstance(x, Images) and x.annotated for x in cohort.modalities.values()]
+    kinds = list(map(input_kind, cohort.modalities.values()))
     return page(
         "run.html",
         outcome=outcome,
         about=about,
-        method=about.method_of(outcome.kind, list(map(input_kind, cohort.modalities.values()))),
+        method=about.method_of(outcome.kind, kinds, annotated),
         cohort=details.cohort,
         settings=details.settings,
         versions=details.versions,
@@ -48,6 +50,7 @@ def render(
         features=tables.features(details),
         panel_sizes=details.panel_sizes,
         panel_curve=size and panel.curve(outcome, details.panel_sizes, size, metrics.measures),
+        maps=maps.held_out_cases(cohort, outcome, folds),
         mistakes=mistakes.worst(cohort, model, outcome.mistakes(tested.truth, tested.model)),
         command=details.command or details.call,
         from_python=not details.command,

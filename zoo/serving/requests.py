@@ -69,10 +69,11 @@ def bags(images: Images) -> np.ndarray:
     return padded[:, 0] if padded.shape[1] == 1 else padded
 
 
-def rest_body(feed: Feed) -> str:
+def rest_body(feed: Feed, signature: str | None = None) -> str:
     """Serving's columnar JSON, in which a missing number is NaN and bytes are {"b64": ...}."""
     inputs = {name: array.tolist() for name, array in feed.items()}
-    return json.dumps({"inputs": inputs}, default=lambda b: {"b64": base64.b64encode(b).decode()})
+    body = {"inputs": inputs} | ({"signature_name": signature} if signature else {})
+    return json.dumps(body, default=lambda b: {"b64": base64.b64encode(b).decode()})
 
 
 def instructions(version_folder: Location) -> str:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -17,6 +18,7 @@ from oncozoo.layers.guards import FirstFailure
 from oncozoo.layers.nesting import nested_layers
 from oncozoo.outcomes import Outcome
 from oncozoo.serving.examples import write_examples
+from oncozoo.serving.pieces import FROM_ENCODED, encoding_name, encoding_signature
 from oncozoo.serving.schema import (
     SCHEMA,
     SIGNATURE,
@@ -35,7 +37,20 @@ GRAPH = "saved_model.pb"
 FILE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.EIO)
 
 
-def export(model: keras.Model, inputs: Mapping[str, Input], outcome: Outcome, folder: Path) -> Path:
+class Pieces(NamedTuple):
+    """A model in two halves, for serving a slide in several requests."""
+
+    encoders: Mapping[str, keras.Model]
+    rest: keras.Model  # the model, with a `stand_in` for each of them
+
+
+def export(
+    model: keras.Model,
+    inputs: Mapping[str, Input],
+    outcome: Outcome,
+    folder: Path,
+    pieces: Pieces | None = None,
+) -> Path:
     """What `Model.export` does. A version appears whole, so a server never sees half of it."""
     served = served_inputs(inputs)
     check(folder, served)
@@ -44,7 +59,7 @@ def export(model: keras.Model, inputs: Mapping[str, Input], outcome: Outcome, fo
     with tempfile.TemporaryDirectory(dir=folder, prefix=".export") as scratch:
         saved = Path(scratch, "model")
         with file_errors(folder):
-            save(model, served, outcome, saved)
+            save(model, served, outcome, saved, pieces)
             write_json(saved / SCHEMA, schema(served, outcome))
             write_examples(saved, served)
         return publish(saved, folder)
@@ -103,12 +118,28 @@ def publish(saved: Path, folder: Path) -> Path:
 
 
 def save(
-    model: keras.Model, served: Mapping[str, ServedInput], outcome: Outcome, folder: Path
+    model: keras.Model,
+    served: Mapping[str, ServedInput],
+    outcome: Outcome,
+    folder: Path,
+    pieces: Pieces | None = None,
 ) -> None:
-    """Only the traced function and its variables are saved.
+    """Only the traced functions and their variables are saved.
 
     `keras.export.ExportArchive` also walks every layer, which takes several times as long.
     """
+    signatures = {SIGNATURE: signature(model, served, outcome)}
+    if pieces:
+        signatures[FROM_ENCODED] = signature(pieces.rest, served, outcome)
+        signatures |= {encoding_name(m): encoding_signature(e) for m, e in pieces.encoders.items()}
+    root = tf.Module()
+    root.weights = list(signatures[SIGNATURE].variables)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(root, str(folder), signatures, options)
+
+
+def signature(model: keras.Model, served: Mapping[str, ServedInput], outcome: Outcome) -> Any:
+    """The traced function from a request's inputs to its answers."""
     images = [name for name in model.input if served[served_name(name)]["kind"] == "image"]
     # An image model's time is arithmetic, which constants would not shorten.
     fixed = [] if images else constants(model)
@@ -135,11 +166,7 @@ def save(
         for name, given in model.input.items()
     }
     with without_cudnn(model):
-        traced = tf.function(serve, autograph=False).get_concrete_function(specs)
-    root = tf.Module()
-    root.weights = list(traced.variables)
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(root, str(folder), {SIGNATURE: traced}, options)
+        return tf.function(serve, autograph=False).get_concrete_function(specs)
 
 
 def constants(model: keras.Model) -> list[tuple[keras.Variable, np.ndarray]]:

@@ -22,7 +22,8 @@ class Input(TypedDict):
     features: NotRequired[list[str]]  # the columns of numbers, in order
     text: NotRequired[list[str]]
     scale: NotRequired[dict[str, list]]  # from `preprocessing.drift.profile`
-    view: NotRequired[View | None]
+    view: NotRequired[View | None]  # of images: their resolution and field
+    encoder: NotRequired[dict[str, Any]]  # of images: an `EncoderRecord`
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,10 @@ def answer(
         arrays = {name: tensor.numpy() for name, tensor in tables.items()}
         for m, mask in present.items():
             arrays |= present_arrays(m, mask)
-        predictions.append(head(arrays, sources, rows)[output])
+        outputs = head(arrays, sources, rows)
+        for m, check in intake.strangeness.items():
+            failures.append((outputs[check.name] > 0) & present[m][:, None])
+        predictions.append(outputs[output])
         reasons.append(intake.first_reasons(present, failures))
     return np.concatenate(predictions, dtype=float), np.concatenate(reasons)
 

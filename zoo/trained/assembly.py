@@ -1,23 +1,28 @@
 """Joining encoders and a head into one Keras model, in which each part has a name."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 
 import keras
 
 from oncozoo.datasets import Cohort, FeatureBags, Images, Table
+from oncozoo.datasets.images.views import view_of
 from oncozoo.entry import make_head
 from oncozoo.layers.bags import BagModel, MeanPooling, RowPerTile, UnpackBags, UnpackVectors
 from oncozoo.layers.guards import FirstFailure, Withhold
 from oncozoo.layers.tables import Present, Standardize
 from oncozoo.learning.graphs import inputs_behind, model_between, producer
 from oncozoo.learning.inputs import owners_name, present_name, text_name
-from oncozoo.preprocessing import drift
+from oncozoo.preprocessing import drift, images
 from oncozoo.preprocessing.guarding import modalities_read
 from oncozoo.preprocessing.intake import ROLES, Intake
 from oncozoo.preprocessing.tabular import join
+from oncozoo.serving.pieces import stand_in
+from oncozoo.serving.saved_model import Pieces
 from oncozoo.serving.schema import USABLE, WITHHELD, served_name
 from oncozoo.storage.manifest import Input
 from oncozoo.trained.released import released_intake
+from oncozoo.vision.pretrained import record_of
 
 # The names have a dot, so that none can be a modality's, which names an input layer.
 HEAD = "part.head"
@@ -30,7 +35,9 @@ def part_name(part: str, modality: str) -> str:
     return f"part.{part}.{served_name(modality)}"
 
 
-def describe_inputs(cohort: Cohort) -> dict[str, Input]:
+def describe_inputs(
+    cohort: Cohort, encoders: Mapping[str, keras.Model] | None = None
+) -> dict[str, Input]:
     """The modalities of a model that was trained on this cohort."""
     return {
         m: Input(
@@ -40,15 +47,18 @@ def describe_inputs(cohort: Cohort) -> dict[str, Input]:
             scale=drift.profile(data, cohort.groups),
         )
         if isinstance(data, Table)
-        else _describe_bags(data)
+        else _describe_bags(data, (encoders or {}).get(m))
         for m, data in cohort.modalities.items()
     }
 
 
-def _describe_bags(bags: Images) -> Input:
+def _describe_bags(bags: Images, encoder: keras.Model | None) -> Input:
     if isinstance(bags, FeatureBags):
         return Input(kind="features", per_slide=True, features=list(bags.features), text=[])
-    return Input(kind="images", per_slide=True) if bags.per_slide else Input(kind="images")
+    described = Input(kind="images", view=view_of(bags))
+    if encoder is not None and (record := record_of(encoder)):
+        described["encoder"] = asdict(record)
+    return {**described, "per_slide": True} if bags.per_slide else described
 
 
 def image_modalities(inputs: Mapping[str, Input]) -> list[str]:
@@ -80,8 +90,13 @@ def assemble(
             feed[m], feed[owners_name(m)] = UnpackVectors(name=part_name("bags", m))(tensors[m])
         elif m in head.input:
             tiles, feed[owners_name(m)] = UnpackBags(name=part_name("bags", m))(tensors[m])
-            feed[m] = _renamed(encoders[m], part_name("encoder", m))(tiles)
+            encoder = encoders[m]
+            encoded = intake.steady[m](encoder.output) if m in intake.steady else encoder.output
+            feed[m] = keras.Model(encoder.input, encoded, name=part_name("encoder", m))(tiles)
     tables, failures = intake(raw)
+    for m, layer in intake.strangeness.items():
+        layer.name = part_name("strangeness", m)
+        failures.append(images.failures(layer, m, feed) * feed[present_name(m)] > 0)
     feed |= tables
     outputs = _renamed(head, HEAD)({name: feed[name] for name in head.input})
     present = join([feed[present_name(m)] for m in intake.answers_from])
@@ -102,7 +117,27 @@ def intake_of(model: keras.Model, inputs: Mapping[str, Input]) -> Intake:
         for m, given in inputs.items()
         if given["kind"] == "table"
     }
-    return Intake(layers, modalities_read(model.get_layer(HEAD), list(inputs)))
+    checks = {m: by_name[name] for m in inputs if (name := part_name("strangeness", m)) in by_name}
+    return Intake(layers, modalities_read(model.get_layer(HEAD), list(inputs)), strangeness=checks)
+
+
+def in_pieces(
+    inputs: Mapping[str, Input],
+    encoders: Mapping[str, keras.Model],
+    head: keras.Model,
+    intake: Intake,
+) -> Pieces | None:
+    """The assembled model cut behind its encoders, if it has any."""
+    stand_ins = {m: stand_in(encoder) for m, encoder in encoders.items()}
+    return Pieces(encoders, assemble(inputs, stand_ins, head, intake)) if encoders else None
+
+
+def with_image_checks(head: keras.Model, intake: Intake) -> keras.Model:
+    """The head, with an output for the checks of each image modality, named as that layer is."""
+    checks = {
+        layer.name: images.failures(layer, m, head.input) for m, layer in intake.strangeness.items()
+    }
+    return keras.Model(head.input, head.output | checks) if checks else head
 
 
 def preprocessing_of(

@@ -14,7 +14,8 @@ import pandas as pd
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from oncozoo.datasets import Cohort, InputError, read_inputs
+from oncozoo.datasets import Cohort, Images, InputError, read_inputs
+from oncozoo.datasets.images.views import brought_to
 from oncozoo.datasets.reading import Platforms
 from oncozoo.learning.inference import (
     StreamedHead,
@@ -93,7 +94,9 @@ class Model:
         }
         return {m: model for m, model in models.items() if model is not None}
 
-    def predict(self, data: Any, align: bool = False, platform: Platforms = None) -> pd.DataFrame:
+    def predict(
+        self, data: Any, align: bool = False, platform: Platforms = None, mpp: float | None = None
+    ) -> pd.DataFrame:
         """Predicts samples. A slide of any size is read a few tiles at a time.
 
         Args:
@@ -102,6 +105,7 @@ class Model:
             align: Answer as `aligned(data)` does. That assumes a mix of patients like the training
                 cohort's, and makes each answer depend on the other rows.
             platform: A GEO platform file, if the features are probes.
+            mpp: The microns per pixel of pictures that state none. By default, the model's.
 
         Returns:
             A row for each sample, with `sample`, the outcome's columns and `withheld`. That is
@@ -111,7 +115,7 @@ class Model:
             >>> list(load("auto_wdbc").predict("wdbc"))
             ['sample', 'prediction', 'p_benign', 'p_malignant', 'withheld']
         """
-        cohort = self.read(data, platform)
+        cohort = self.read(data, platform, mpp)
         prediction, reasons = (self._aligned_to(cohort) if align else self).answers(cohort)
         return pd.DataFrame({"sample": cohort.samples, **self.columns(prediction, reasons)})
 
@@ -190,14 +194,20 @@ class Model:
         samples = pd.Index(cohort.samples, name="sample")
         return pd.DataFrame(curves, samples, pd.Index(times, name="years"))
 
-    def read(self, data: Any, platform: Platforms = None) -> Cohort:
-        """The data with this model's modalities and columns. An absent feature is NaN."""
+    def read(self, data: Any, platform: Platforms = None, mpp: float | None = None) -> Cohort:
+        """The data with this model's modalities, columns and view. An absent feature is NaN."""
         expected = {
             m: (given["features"], given["text"]) if given["kind"] != "images" else None
             for m, given in self.inputs.items()
         }
         bags = [m for m, given in self.inputs.items() if given.get("per_slide")]
-        return read_inputs(data, expected, platform=platform, may_lack=True, bags=bags)
+        cohort = read_inputs(data, expected, platform=platform, may_lack=True, bags=bags)
+        in_view = {
+            m: brought_to(pictures, self.inputs[m].get("view"), mpp)
+            for m, pictures in cohort.modalities.items()
+            if isinstance(pictures, Images)
+        }
+        return replace(cohort, modalities={**cohort.modalities, **in_view})
 
     def answers(self, cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
         """For a cohort that `read` gave: each row's prediction, and why it is withheld or "".
@@ -221,7 +231,8 @@ class Model:
             ...     load("auto_wdbc").export(folder).name
             '1'
         """
-        return export(self.keras, self.inputs, self.outcome, Path(folder).expanduser())
+        pieces = assembly.in_pieces(self.inputs, self.encoders, self.head, self.intake)
+        return export(self.keras, self.inputs, self.outcome, Path(folder).expanduser(), pieces)
 
     def save(self, folder: Location) -> None:
         """Writes model.keras and manifest.json, which `oncozoo.load` opens.
@@ -266,7 +277,7 @@ class Model:
     @cached_property
     def _streamed_head(self) -> StreamedHead:
         bags = [m for m, given in self.inputs.items() if given["kind"] != "table"]
-        return StreamedHead(self.head, bags)
+        return StreamedHead(assembly.with_image_checks(self.head, self.intake), bags)
 
     @cached_property
     def _traced_encoders(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a model makes of each tile of a slide, for maps."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from oncozoo.datasets import Cohort, Images, Table
 from oncozoo.datasets.modalities import Picture, TileVectors
 from oncozoo.learning.inference import MOST_TILES
 from oncozoo.learning.inputs import table_arrays
+from oncozoo.trained.assembly import assemble
 from oncozoo.trained.model import Model
 
 
@@ -48,7 +50,11 @@ def tile_scores(model: Model, cohort: Cohort, modality: str) -> Iterator[TileSco
         >>> first.positions[:, 0].tolist(), first.scores.shape
         ([0, 256, 512], (3, 2))
     """
-    images, inputs = cohort.modalities[modality], model.keras.input
+    # A tile that alone would be withheld still counts in its slide's answer.
+    unchecked = assemble(
+        model.inputs, model.encoders, model.head, replace(model.intake, strangeness={})
+    )
+    images, inputs = cohort.modalities[modality], unchecked.input
     assert isinstance(images, Images)
     tables: dict[str, np.ndarray] = {}
     for m, data in cohort.modalities.items():
@@ -57,7 +63,7 @@ def tile_scores(model: Model, cohort: Cohort, modality: str) -> Iterator[TileSco
 
     @tf.function(input_signature=[specs], autograph=False)
     def predict(feed: dict[str, tf.Tensor]) -> tf.Tensor:
-        return model.keras(feed, training=False)[model.outcome.output]
+        return unchecked(feed, training=False)[model.outcome.output]
 
     def score(sample: int, tiles: np.ndarray) -> np.ndarray:
         feed = {name: np.empty((len(tiles), 0, *given.shape[2:])) for name, given in specs.items()}

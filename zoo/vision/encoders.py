@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import keras
 
+from oncozoo.datasets.errors import InputError
 from oncozoo.layers.efficientnet import BLOCKS, Backbone
 from oncozoo.layers.image_decode import EachImage
 from oncozoo.layers.image_moments import StageMoments
 from oncozoo.layers.image_size import FitArea, Square
+from oncozoo.vision.pretrained import Source, is_other_model, open_pretrained
 
 Filters = Sequence[keras.layers.Layer]
 Weights = str | os.PathLike[str] | None
@@ -34,7 +36,7 @@ def encoder(steps: Filters, dtype: str = "float32", name: str | None = None) -> 
 
 
 def backbone_encoder(
-    weights: Weights = None,
+    weights: Source | None = None,
     *,
     filters: Filters = (),
     least: int = 96,
@@ -44,7 +46,9 @@ def backbone_encoder(
     """1,536 texture features of EfficientNet-B0, pooled over the whole image: nothing is cropped.
 
     Args:
-        weights: A local file of the backbone's weights, in place of the public one.
+        weights: A local file of the backbone's weights, in place of the public one. Or another
+            model in the backbone's place, which is given squares of its own size: a Keras model, a
+            .keras file, a KerasHub preset such as "hf://OWNER/NAME", or an `EncoderRecord` in JSON.
         filters: Layers that apply after resizing.
         least: An image whose area is under this squared is enlarged, in its proportions.
         most: An image whose area is over this squared is shrunk, in its proportions.
@@ -57,6 +61,9 @@ def backbone_encoder(
         >>> backbone_encoder().output.shape
         (None, 1536)
     """
+    if weights is not None and is_other_model(weights):
+        model = open_pretrained(weights)
+        return encoder([Square(model.record["size"]), *filters, model], name=name)
     return encoder([FitArea(least, most), *filters, StageMoments(weights)], name=name)
 
 
@@ -84,6 +91,8 @@ def map_encoder(
         >>> map_encoder(13).output.shape
         (None, 7, 7, 192)
     """
+    if is_other_model(weights):
+        raise InputError(f"Only EfficientNet-B0 is fine-tuned, not {weights}. Keep it frozen.")
     return encoder([Square(size), *filters, Backbone(0, stop, weights)], name=name)
 
 

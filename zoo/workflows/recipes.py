@@ -70,7 +70,8 @@ def describe(kind: type[Entry]) -> models.About:
     if not text or text.startswith(f"{kind.__name__}("):  # a dataclass's stand-in for none
         text = f"The entry {kind.__name__}"
     summary, _, method = text.partition("\n")
-    return models.About(summary.rstrip("."), "any data", models.ANY, models.ANY, method.strip())
+    summary, method = summary.rstrip("."), method.strip()
+    return models.About(summary, "any data", models.ANY, models.ANY, method, lesion_method=method)
 
 
 def code_hash(kind: type[Entry]) -> str:

@@ -22,6 +22,7 @@ from oncozoo.learning.tiles import Bags
 from oncozoo.storage.folders import Provenance
 from oncozoo.storage.json_files import as_record, read_json, write_json
 from oncozoo.vision.cache import encode_located
+from oncozoo.vision.describing import encode_described
 from oncozoo.workflows import panels, progress
 from oncozoo.workflows.cluster import Cluster
 
@@ -38,10 +39,15 @@ class Task(NamedTuple):
 def make_encoders(entry: Entry, cohort: Cohort) -> dict[str, keras.Model]:
     """The entry's frozen encoder for each image modality."""
     return {
-        m: entry.encoder(m)
+        m: encoder_of(entry, m, data.annotated)
         for m, data in cohort.modalities.items()
         if isinstance(data, Images) and not isinstance(data, FeatureBags)
     }
+
+
+def encoder_of(entry: Entry, modality: str, annotated: bool) -> keras.Model:
+    """The entry's encoder for pictures with or without annotations."""
+    return entry.lesion_encoder(modality) if annotated else entry.encoder(modality)
 
 
 def provenance(encoders: Mapping[str, keras.Model]) -> Provenance:
@@ -66,24 +72,32 @@ def make_rows(
         images = cohort.modalities[m]
         assert isinstance(images, Images)
         if cluster is None or not images.present.any():
-            bags[m] = Bags(*encode_located(encoder, images))
+            bags[m] = encode_described(encoder, images, partial(encode_here, encoder))
         else:
-            bags[m] = encode_on(cluster, entry, m, images)
+            bags[m] = encode_described(encoder, images, partial(encode_on, cluster, entry, m))
     return Rows.of(cohort, bags)
+
+
+def encode_here(encoder: keras.Model, images: Images) -> Bags:
+    """Encodes one modality in this process."""
+    return Bags(*encode_located(encoder, images))
 
 
 def encode_on(cluster: Cluster, entry: Entry, modality: str, images: Images) -> Bags:
     """Encodes one modality in pieces on a cluster."""
     samples = np.flatnonzero(images.present)
     pieces = np.array_split(samples, -(-len(samples) // SAMPLES_PER_PIECE))
-    ended = dict(cluster.map(encode_piece, entry, [(modality, images.take(p)) for p in pieces]))
+    tasks = [(modality, images.take(piece), images.annotated) for piece in pieces]
+    ended = dict(cluster.map(encode_piece, entry, tasks))
     bags = [ended[i]._replace(owners=piece[ended[i].owners]) for i, piece in enumerate(pieces)]
-    return Bags(*map(np.concatenate, zip(*bags, strict=True)))
+    fields = zip(*((piece.values, piece.owners, piece.positions) for piece in bags), strict=True)
+    return Bags(*map(np.concatenate, fields))
 
 
-def encode_piece(entry: Entry, modality: str, images: Images, _: Path) -> Bags:
+def encode_piece(entry: Entry, modality: str, images: Images, annotated: bool, _: Path) -> Bags:
     """What a worker does with one piece."""
-    return Bags(*map(np.asarray, encode_located(entry.encoder(modality), images)))
+    encoder = encoder_of(entry, modality, annotated)
+    return Bags(*map(np.asarray, encode_located(encoder, images)))
 
 
 def score_folds(

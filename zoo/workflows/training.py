@@ -100,7 +100,7 @@ def train_on_all(
         **vars(recipe.settings),
         data=cohort.digest(),
         cohort=cohort.name if cohort.name in CATALOG else None,
-        inputs=describe_inputs(in_use),
+        inputs=describe_inputs(in_use, encoders),
         outcome=outcome.kind,
         hyperparameters={search.name: search.best for search in job.record.searches},
         versions={name: metadata.version(name) for name in PACKAGES},

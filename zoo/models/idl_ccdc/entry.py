@@ -21,6 +21,7 @@ from oncozoo.models.idl_ccdc.vae import VAEClassifier
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.encoders import backbone_encoder, map_encoder
+from oncozoo.vision.findings import pooling_for
 from oncozoo.vision.fine_tuning import FIRST, TopBlocks
 from oncozoo.vision.training import extract, train
 
@@ -96,7 +97,7 @@ class IdlCcdc(Entry):
 
         inputs = rows.inputs()
         per_tile = average(models, scale(extracted.extractor(inputs[modality])))
-        whole = Branch(pool(inputs, modality, per_tile), validate)
+        whole = Branch(pool(inputs, modality, per_tile, pooling_for(outcome, tiles)), validate)
         return make_head(inputs, calibrated_outputs(inputs, rows, whole))
 
     def _frozen(self, tiles: Tiles, outcome: Outcome, job: Job) -> Extracted:

@@ -21,6 +21,12 @@ ABOUT = About(
         ),
         *CALIBRATION,
     ),
+    lesion_method=(
+        "For annotated images, outlines labelled each training tile as lesion or background. A "
+        "shrunken linear discriminant scored the tiles' pretrained features, and a ridge logistic "
+        "regression, fitted on out-of-fold scores, gave each sample's class from their soft "
+        "maximum."
+    ),
     paper=(
         "A twin convolutional neural network with hybrid binary optimizer for multimodal breast "
         "cancer digital image classification"

@@ -28,6 +28,8 @@ from oncozoo.models.twin_cnn.network import BLOCKS, Network, network
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import scaler
 from oncozoo.vision.encoders import backbone_encoder, encoder, pixel_encoder
+from oncozoo.vision.findings import pooling_for
+from oncozoo.vision.lesions import is_annotated, lesion_branch
 from oncozoo.vision.training import extract, train
 
 NETWORKS = {"choices": ("", "pretrained", "cnn")}
@@ -64,6 +66,10 @@ class TwinCnn(Entry):
         if is_film:
             return encoder([Square(2 * size), Grey(), CLAHE(), Haar()], "uint8")
         return pixel_encoder(size, filters=stain)
+
+    def lesion_encoder(self, modality: str) -> keras.Model:
+        """Without CLAHE, which inside a window would level a mass with its surroundings."""
+        return backbone_encoder(self.weights)
 
     def hypermodel(self, shape: tuple[int, ...], outcome: Outcome) -> keras_tuner.HyperModel:
         """The CNN for a shape of pixels, and the last layer for one of features."""
@@ -103,6 +109,8 @@ class TwinCnn(Entry):
         return kind == "cnn" if kind else self.paper
 
     def _branch(self, rows: Rows, modality: str, inputs: Inputs, job: Job) -> Branch:
+        if is_annotated(rows, modality):
+            return lesion_branch(rows, modality, inputs, job)
         tiles = rows.tiles(modality)
         name = modality if modality.isalnum() else f"branch{rows.images.index(modality)}"
         # The branch knows only the classes that its modality has.
@@ -145,7 +153,8 @@ class TwinCnn(Entry):
             estimates, _ = cross_fit(job, f"{name}-validation", plan, z, y, folds, weights)
             return tiles.held_out_by_row(estimates, folds) @ to_all_classes
 
-        return Branch(pool(inputs, modality, model(inputs[modality])), validate)
+        pooling = pooling_for(rows.outcome, tiles)
+        return Branch(pool(inputs, modality, model(inputs[modality]), pooling), validate)
 
 
 def _rival(
