@@ -4,8 +4,9 @@ Their archives' hashes are not known, so none is downloaded: the user is told wh
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from oncozoo.datasets.catalog.record import Archive, Paths, Record
 from oncozoo.datasets.cohort import Cohort
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images import copies, mias
+from oncozoo.datasets.images.annotations import annotate
 from oncozoo.datasets.images.folder import ImageFolder, read_images
 from oncozoo.datasets.images.patients import breakhis_class, merge_groups
 from oncozoo.datasets.images.pictures import Measured
@@ -111,6 +113,13 @@ def _mias(paths: Paths) -> Cohort:
     return _cohort("mammogram", rows, _FINDINGS, "Each film has the class of its worst finding.")
 
 
+def _mias_annotated(paths: Paths) -> Cohort:
+    films = _mias(paths)
+    cut, notes = annotate(cast(dict, films.modalities), _find(paths["images"], "Info.txt"))
+    labels, classes = np.minimum(films.labels, 1), ("normal", "abnormal")
+    return replace(films, modalities=cut, labels=labels, classes=classes, notes=tuple(notes))
+
+
 def _mias_patches(paths: Paths) -> Cohort:
     findings, films = _films(paths["images"])
     placed = [f for f in findings if f.centre or f.label == "normal"]
@@ -142,7 +151,7 @@ RECORDS = (
     *(
         Record(
             name,
-            f"MIAS: {what}, normal, benign or malignant, of 161 patients",
+            f"MIAS: {what}, of 161 patients",
             citations.MIAS,
             "Research only, under the MIAS licence in the archive.",
             _MIAS_URL,
@@ -150,8 +159,9 @@ RECORDS = (
             build,
         )
         for name, what, build in (
-            ("mias", "322 whole mammograms", _mias),
-            ("mias_patches", "mammogram patches", _mias_patches),
+            ("mias", "322 whole mammograms, normal, benign or malignant", _mias),
+            ("mias_annotated", "whole mammograms with outlines, normal or abnormal", _mias_annotated),
+            ("mias_patches", "mammogram patches, normal, benign or malignant", _mias_patches),
         )
     ),
     Record(

@@ -23,7 +23,7 @@ def test_every_source_but_the_image_archives_is_pinned():
                     assert re.fullmatch(r"(\S+ [0-9a-f]{64}\n)+", pinned.registry.read_text())
                 else:
                     assert re.fullmatch(r"[0-9a-f]{64}", pinned.sha256)
-    assert by_hand == {"glas", "mias", "mias_patches", "breakhis", "bach"}
+    assert by_hand == {"glas", "mias", "mias_annotated", "mias_patches", "breakhis", "bach"}
 
 
 @pytest.mark.parametrize(

@@ -22,9 +22,7 @@ class Pretrained(keras.layers.Layer):
 
     def call(self, pixels: tf.Tensor) -> tf.Tensor:
         mean, sd = (tf.constant(list(self.record[key]), tf.float32) for key in ("mean", "sd"))
-        given = self.model.input if isinstance(self.model, keras.Function) else None
-        inputs = keras.tree.map_structure(lambda _: (pixels - mean) / sd, given)
-        features = tf.cast(keras.tree.flatten(self.model(inputs, training=False))[0], tf.float32)
+        features = tf.cast(self.model((pixels - mean) / sd, training=False), tf.float32)
         if features.shape.rank == 4:
             return self.moments(features)
         return tf.reduce_mean(features, 1) if features.shape.rank == 3 else features

@@ -16,11 +16,12 @@ LEAST_SPREAD = 0.1  # of the usual feature's, so that a nearly constant one cann
 DIRECTIONS = 24  # of mild changes: blur, each stain and the lamp act through a few each
 STEADINESS = 1.0  # a change then moves a vector by at most one deviation in any direction
 
-COMPONENTS = 8  # the kinds of tissue in a cohort; more would begin to hold single patients
-PATIENTS_PER_COMPONENT = 3
+COMPONENTS = 16  # the kinds of tissue in a cohort; more would begin to hold single patients
+PATIENTS_PER_COMPONENT = 2
 LIMIT_FOLDS = 5
 # A limit is this quantile of held-out tiles' measures, times a margin for patients yet to come.
-QUANTILE, MARGIN = 0.95, 1.2
+QUANTILE = 0.97
+MARGINS = (1.07, 1.25)  # of the misfit, and of the magnification, whose estimate is noisier
 LEAST_ZOOM = 0.6  # doublings; a smaller difference is that between two scanners' 20x
 ZOOM_PENALTY = 0.3  # for each feature, in the ridge regression on magnification
 BLANK_SHARE = 0.5  # of the way from a blank image to the training tiles nearest to it
@@ -84,7 +85,7 @@ def learn_strangeness(tiles: Tiles) -> Strangeness | None:
         z = (x[np.isin(groups, held_out)] - arrays["mean"]) / arrays["spread"]
         misfit = z - z @ arrays["components"] @ arrays["components"].T
         measures.append(np.c_[np.linalg.norm(misfit, axis=1), np.abs(z @ arrays["zoom"])])
-    limits = MARGIN * np.quantile(np.concatenate(measures), QUANTILE, axis=0)
+    limits = np.quantile(np.concatenate(measures), QUANTILE, axis=0) * MARGINS
 
     arrays = fitted(patients)
     blanks, z = (

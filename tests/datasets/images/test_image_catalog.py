@@ -65,6 +65,9 @@ def test_mias(tmp_path):
         ("mdb002", "mias-001", "normal"),
         ("mdb003", "mias-002", "benign"),
     ]
+    annotated = build("mias_annotated", tmp_path)
+    assert [row[2] for row in table(annotated)] == ["abnormal", "normal", "abnormal"]
+    assert annotated.modalities["mammogram"].pictures[0][0].lesions.circles[0] == (300, 124, 9)
     patches = build("mias_patches", tmp_path)
     assert patches.samples.tolist() == ["mdb001-1", "mdb001-2", "mdb002-1"]
     lesion, corner, normal = (
