@@ -255,13 +255,25 @@ def compare(
 
 
 @app.command()
-def predict(model: ModelName, data: Data, align: Align = False, platform: Platform = None) -> None:
+def predict(
+    model: ModelName,
+    data: Data,
+    align: Align = False,
+    platform: Platform = None,
+    mpp: Mpp = None,
+    maps: Maps = None,
+) -> None:
     """Print a model's predictions as CSV. The status is 2 if it can answer no row."""
     loaded = oncozoo.load(model)
     from oncozoo.storage.spreadsheets import to_csv
     from oncozoo.trained.model import ALIGN_ASSUMPTION
 
-    table = loaded.predict(sources(data), align=align, platform=platform)
+    if maps:
+        from oncozoo.trained.maps import predict_with_maps
+
+        table = predict_with_maps(loaded, sources(data), maps, align, platform=platform, mpp=mpp)
+    else:
+        table = loaded.predict(sources(data), align=align, platform=platform, mpp=mpp)
     sys.stdout.write(to_csv(table))
     if align:
         print(ALIGN_ASSUMPTION, file=sys.stderr)

@@ -160,7 +160,11 @@ RECORDS = (
         )
         for name, what, build in (
             ("mias", "322 whole mammograms, normal, benign or malignant", _mias),
-            ("mias_annotated", "whole mammograms with outlines, normal or abnormal", _mias_annotated),
+            (
+                "mias_annotated",
+                "whole mammograms with outlines, normal or abnormal",
+                _mias_annotated,
+            ),
             ("mias_patches", "mammogram patches, normal, benign or malignant", _mias_patches),
         )
     ),

@@ -19,7 +19,7 @@ from oncozoo.statistics.linear import Linear
 BACKGROUND, UNKNOWN = -1, -2  # the labels of tiles that are no class's lesion
 LEAST_COVER = 0.5  # a tile that only touches a lesion is neither lesion nor background
 MOST_TILES = 12_000  # of lesion and of background: eight for each of the default's features
-SHRINKAGE = 1.0  # added to each standardised feature's variance
+SHRINKAGE = 0.1  # added to each standardised feature's variance
 SHARPNESS = 2.0  # of the soft maximum, for each deviation of the background's scores
 LEAST_SPREAD = 1e-6
 
@@ -62,13 +62,13 @@ def lesion_branch(
     pooled = np.zeros((len(having), 1 + len(classes) * (len(classes) > 1)))
     for training, validation in having.folds:
         seen = np.isin(owners, training)
-        detector = _detector(x[seen], y[seen], classes)
+        detector = _detector(x[seen], y[seen], owners[seen], classes)
         pooled[validation] = _soft_maxima(having.take(validation).tiles(modality), detector)
     mean, spread = pooled.mean(axis=0), np.maximum(pooled.std(axis=0), LEAST_SPREAD)
     tuned = tune("ridge", ((pooled - mean) / spread).astype(np.float32), having)
     kernel = tuned.model.kernel / spread[:, None]
 
-    scores = _dense(_detector(x, y, classes), inputs[modality])
+    scores = _dense(_detector(x, y, owners, classes), inputs[modality])
     maxima = SoftMaximum()([scores, inputs[owners_name(modality)]])
     estimate = _dense(Linear(kernel, tuned.model.bias - mean @ kernel), maxima, outcome.activation)
     held_out = np.full((len(rows), outcome.units), np.nan)
@@ -87,7 +87,7 @@ def tile_labels(tiles: Tiles) -> np.ndarray:
     return np.select([cover >= LEAST_COVER, is_clear], [classes, BACKGROUND], UNKNOWN)
 
 
-def _detector(x: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> Linear:
+def _detector(x: np.ndarray, labels: np.ndarray, owners: np.ndarray, classes: np.ndarray) -> Linear:
     """Scores against the background: for any lesion and, if there are several, for each class's."""
     kinds = [labels >= 0, *(labels == c for c in classes if len(classes) > 1)]
     if not len(background := x[labels == BACKGROUND]):
@@ -96,12 +96,18 @@ def _detector(x: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> Linear:
     background -= mean
     background /= spread
     covariance = background.T @ background / len(background)
-    shifts = np.stack([x[k].mean(axis=0) - mean if k.any() else 0 * mean for k in kinds], axis=1)
+    shifts = np.stack([_mean_of_samples(x[k] - mean, owners[k]) for k in kinds], axis=1)
     shrunk = covariance + SHRINKAGE * np.eye(len(mean), dtype=covariance.dtype)
     kernel = linalg.cho_solve(linalg.cho_factor(shrunk), shifts / spread[:, None])
     deviations = np.sqrt((kernel * (covariance @ kernel)).sum(axis=0).clip(0))
     kernel *= SHARPNESS / np.maximum(deviations, LEAST_SPREAD) / spread[:, None]
     return Linear(kernel, -mean @ kernel)
+
+
+def _mean_of_samples(x: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """A mean in which each sample counts once, so that a few large lesions cannot set it."""
+    weights = 1 / np.bincount(owners)[owners]
+    return (weights @ x / max(weights.sum(), 1)).astype(x.dtype)
 
 
 def _soft_maxima(tiles: Tiles, detector: Linear) -> np.ndarray:

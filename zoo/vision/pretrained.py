@@ -82,9 +82,14 @@ def open_pretrained(source: Source) -> Pretrained:
         )
     size = record.size or (shapes and shapes[0][1]) or USUAL_SIZE
     # A model may take its images in a dict, and give several outputs, of which the first counts.
-    pixels, given = keras.Input((size, size, 3)), model.input if isinstance(model, keras.Function) else None
+    pixels, given = (
+        keras.Input((size, size, 3)),
+        model.input if isinstance(model, keras.Function) else None,
+    )
     features = keras.tree.flatten(model(keras.tree.map_structure(lambda _: pixels, given)))[0]
-    return Pretrained(keras.Model(pixels, features), asdict(replace(record, sha256=sha256, size=size)))
+    return Pretrained(
+        keras.Model(pixels, features), asdict(replace(record, sha256=sha256, size=size))
+    )
 
 
 def record_of(encoder: keras.Model) -> EncoderRecord | None:
