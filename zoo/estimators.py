@@ -243,13 +243,13 @@ def is_numeric(column: pd.Series) -> bool:
 
 def event_and_time(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The two fields of a survival outcome, checked."""
-    fields = getattr(getattr(y, "dtype", None), "names", None) or ()
+    fields = list(np.asarray(y).dtype.names or ())
     if len(fields) != 2 or not np.isin(y[fields[0]], (0, 1)).all():
         raise InputError(
             "y must be a structured array of two fields: the event as true or false, and then the "
             "time. Make it with np.rec.fromarrays([event, time])."
         )
-    time = np.asarray(y[fields[1]], float)
+    time = np.asarray(y[fields[1]], np.float64)
     if not (np.isfinite(time) & (time >= 0)).all():
         raise InputError("y has a time that is missing or negative. Leave those rows out.")
     return np.asarray(y[fields[0]], int), time

@@ -11,7 +11,6 @@ from pathlib import Path
 import oncozoo
 from oncozoo.datasets import Cohort
 from oncozoo.datasets.words import listed
-from oncozoo.report.card import card
 from oncozoo.storage.json_files import Json, write_json
 from oncozoo.storage.presets import (
     BASELINE,
@@ -37,6 +36,7 @@ def outside_scores(run: Run, cohort: Cohort, out: Path) -> Json:
 
 def store(name: str, run: Run, outside: Json, folder: Path) -> None:
     """Writes a run's models, its scores and its card. Public weights are stored by name only."""
+    from oncozoo.report.card import card
     from oncozoo.vision.backbone import by_reference
 
     with by_reference():

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import zipfile
+from importlib import resources
 from pathlib import Path
 
 import bare
@@ -140,6 +141,9 @@ def kill_midway(name):
 
 def pin_models(rng):
     expected = {name: answers(name, data_for_preset(name, rng)) for name in oncozoo.presets()}
+    for name in cases.COPIED_PRESETS:
+        stored = Path(str(resources.files("oncozoo.saved_models")), name)
+        shutil.copytree(stored, name, ignore=shutil.ignore_patterns("README.md", "summary.json"))
     for name, (_, data, _) in cases.RUNS.items():
         folder = Path("finished", name)
         cases.fit(name, folder)

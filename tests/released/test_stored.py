@@ -23,11 +23,7 @@ RETRAINED_FOREST_TOLERANCE = 5e-3
 QUICK_TO_EXPORT = ["finished/auto_tables", "finished/aifsdl_pcd", "finished/twin_cnn"]
 SLOW_TO_EXPORT = [
     "finished/auto_genes_and_images",
-    "aifsdl_pcd_prostate",
-    "alo_fusion_ovarian_subtype",
-    "auto_metabric_clinical",
-    "auto_wdbc",
-    "cnn_rnn_vote_metabric",
+    *cases.COPIED_PRESETS,
     "idl_ccdc_glas",
     "twin_cnn_breast",
 ]
@@ -136,3 +132,17 @@ def test_a_keras_search_gives_the_same_trials_and_best_model(folder):
     for trial, pinned_trial in zip(actual["history"], expected["history"], strict=True):
         assert trial["values"] == pinned_trial["values"]
         assert trial["score"] == pytest.approx(pinned_trial["score"], abs=TOLERANCE)
+
+
+@pytest.mark.parametrize("name", ["auto_tables", "twin_cnn"])
+def test_a_finished_run_can_be_validated(name):
+    run = f"finished/{name}"
+    ids = pd.Index([f"s{i}" for i in range(4)], name="sample")
+    labels = pd.DataFrame({"grade": ["LOW", "middle", "high", "LOW"]}, ids)
+    data, classes = pinned("models.json", run)["data"], ["low", "middle", "high"]
+    cohort = oncozoo.datasets.read(data, labels=labels, label="grade", classes=classes)
+    validation = oncozoo.validate(run, cohort, "validation")
+    assert_same_predictions(
+        validation.predictions, pd.DataFrame(pinned("models.json", run)["predictions"])
+    )
+    assert validation.metrics["notes"][-1] == "No linear baseline was kept with this model."

@@ -155,3 +155,18 @@ def test_z_scores_are_withheld_until_they_are_aligned(run, tmp_path, monkeypatch
     assert alone == pytest.approx(aligned.predictions["p_positive"][4], abs=1e-5)
     with pytest.raises(InputError, match="trained on 80 samples"):
         oncozoo.validate("aligned", cohort_of(*tumours(1)), "again")
+
+
+def test_a_model_in_memory_is_scored_on_short_follow_up_and_on_one_patient(tmp_path):
+    reading = {"label": "died", "time": "years"}
+    model = oncozoo.train(LinearBaseline(), cohort_of(*tumours(1), **reading), verbose=False)
+    genes, labels = tumours(8)
+    early = labels.assign(
+        died=labels["died"] * (labels["years"] < 1), years=labels["years"].clip(0, 1)
+    )
+    cohort = cohort_of(genes, early, **reading)
+    scores = oncozoo.validate(model, cohort, tmp_path / "early").metrics
+    assert scores["c_index"]["value"] > 0.7 and "linear" not in scores["baselines"]
+    assert "could not be compared" in scores["notes"][0]
+    alone = oncozoo.validate(model, cohort.take(np.arange(1)), tmp_path / "alone").metrics
+    assert alone["c_index"]["value"] is None

@@ -40,7 +40,7 @@ def table_difference(table: Table, scale: Mapping[str, list]) -> TableDifference
     """Compares a table that has a model's columns with that model's `scale`."""
     table = table.take(np.flatnonzero(table.present))
     is_missing = np.hstack([~np.isfinite(table.values), table.text == ""])
-    is_absent = is_missing.all(axis=0)
+    is_absent = np.asarray(is_missing.all(axis=0))
     titles = np.array([*table.features, *table.text_features], object)
     columns, spread = np.array(scale["columns"], int), np.array(scale["spread"])
     usable = ~is_absent[columns] & (spread > 0)
