@@ -13,6 +13,7 @@ import oncozoo
 from oncozoo import statistics
 from oncozoo.datasets import InputError, Table
 from oncozoo.evaluation.baselines import fit_baselines
+from oncozoo.learning.linear import tune
 from oncozoo.learning.rows import Rows
 from oncozoo.outcomes import Survival, outcome_of
 from oncozoo.outcomes.survival import times
@@ -125,6 +126,15 @@ def test_the_baselines_do_not_lose_age_and_stage_among_genes():
     assert (np.corrcoef([np.log(hazard[300:]), *risks])[0, 1:] > 0.68).all()
     only = Rows.of(cohort.only("rna")).for_training()
     assert fit_baselines(only, only).clinical is None
+
+
+def test_a_users_entry_can_tune_a_ridge_model():
+    cohort, hazard = simulated(600)
+    rows, x = Rows.of(cohort).for_training().refolded(3, 0), np.float32(np.log(hazard))[:, None]
+    model = tune("ridge", x, rows).model
+    events, exposure = rows.targets.T
+    assert 0.7 < model.kernel.item() < 1.2
+    assert exposure @ np.exp(model.scores(x)[:, 0]) == pytest.approx(events.sum(), rel=0.03)
 
 
 def test_the_baseline_hazard_is_breslows():

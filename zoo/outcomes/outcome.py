@@ -137,7 +137,7 @@ class Outcome(Scoring):
     @property
     @abstractmethod
     def linear_solvers(self) -> Mapping[str, Any]:
-        """By name, what `learning.linear.tune` takes. The baseline is the one named "ridge"."""
+        """By name, what `learning.linear.tune` takes. Every outcome has "ridge"."""
 
     @abstractmethod
     def estimator(self, classifier: type, regressor: type) -> type:

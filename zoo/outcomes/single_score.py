@@ -100,7 +100,10 @@ class SingleScore(Outcome):
 
     @property
     def linear_solvers(self) -> Mapping[str, Any]:
-        return {"ridge": partial(RidgeSolver, self)}
+        class Ridge(RidgeSolver):
+            outcome = self
+
+        return {"ridge": Ridge}
 
     def estimator(self, classifier: type, regressor: type) -> type:
         return regressor
@@ -155,16 +158,11 @@ class SingleScore(Outcome):
 class RidgeSolver:
     """A ridge path with an intercept, in the form that `learning.linear.tune` takes."""
 
+    outcome: SingleScore  # set by a subclass
     penalties = 1 / VARIANCES
 
-    def __init__(
-        self,
-        outcome: SingleScore,
-        x: np.ndarray,
-        targets: np.ndarray,
-        units: int,
-        weights: np.ndarray,
-    ) -> None:
+    def __init__(self, x: np.ndarray, targets: np.ndarray, units: int, weights: np.ndarray) -> None:
+        outcome = self.outcome
         self.path = RidgePath(x, np.zeros(x.shape[1], bool), outcome.likelihood(targets, weights))
         self.x, self.intercept = x, partial(outcome.intercept, targets=targets, weights=weights)
 
