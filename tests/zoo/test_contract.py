@@ -266,7 +266,9 @@ def on_noise(name, kind, folder, leak):
     noise = x if takes_tables else Images((("picture",),) * len(y))
     cohort = cohorts.with_outcome(cohorts.of_arrays(y, noise=noise), kind)
     bags = {} if takes_tables else {"noise": Bags(x, np.arange(len(y)), np.zeros((len(y), 2)))}
-    rows, entry = Rows.of(cohort, bags), models.entry(name, **cohorts.SMALL.get(name, {}))
+    # At its smallest sizes, cnn_rnn_vote learns too little from 80 patients to show a leak.
+    options = {"features": 20} if name == "cnn_rnn_vote" else cohorts.SMALL.get(name, {})
+    rows, entry = Rows.of(cohort, bags), models.entry(name, **options)
     fold = nested.Study(entry, rows, Settings(name, trials=2)).fold(np.arange(80), folder)
     return rows.truth[:80], fold.prediction
 
