@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
 from oncozoo.datasets import Cohort, FeatureBags, Table
-from oncozoo.evaluation.records import FeatureSummary, Scores
+from oncozoo.evaluation.records import FeatureSummary
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.records import JobRecord
 from oncozoo.outcomes import outcome_of
@@ -93,11 +93,11 @@ def read_details(folder: Path) -> Details:
     return as_record(content, Details, path)
 
 
-def metrics_json(metrics: Scores) -> Json:
+def metrics_json(metrics: Any) -> Json:
     """The content of metrics.json, in which measures stand beside their record's other fields."""
 
     def flattened(fields: list[tuple[str, Any]]) -> Json:
         record = dict(fields)
-        return {**record.pop("measures"), **record}
+        return {**record.pop("measures", {}), **record}
 
     return asdict(metrics, dict_factory=flattened)

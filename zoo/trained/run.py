@@ -46,12 +46,8 @@ def score_lines(outcome: type[Outcome], models: Json, apart: bool = False) -> li
 
 
 @dataclass(frozen=True, repr=False)
-class Run:
-    """A finished run. It shows as its report in a notebook, and as a summary elsewhere.
-
-    Args:
-        folder: The `out` of `oncozoo.fit`, whose example shows one.
-    """
+class Scored:
+    """A folder with scores and a report. It shows as that report in a notebook."""
 
     folder: Path
 
@@ -62,6 +58,17 @@ class Run:
     def metrics(self) -> Json:
         """The content of metrics.json: the scores, with their intervals and baselines."""
         return read_json(self.folder / METRICS)
+
+    def _repr_html_(self) -> str:
+        return embedded(self.folder / REPORT)
+
+
+class Run(Scored):
+    """A finished run. It shows as its report in a notebook, and as a summary elsewhere.
+
+    Args:
+        folder: The `out` of `oncozoo.fit`, whose example shows one.
+    """
 
     @cached_property
     def details(self) -> Json:
@@ -90,6 +97,3 @@ class Run:
         models = self.metrics["apart"] or {self.details["settings"]["entry"]: self.metrics}
         lines = score_lines(self._outcome, models, bool(self.metrics["apart"]))
         return "\n".join([*lines, self.metrics["verdict"], f"Report: {self.folder / REPORT}"])
-
-    def _repr_html_(self) -> str:
-        return embedded(self.folder / REPORT)

@@ -1,35 +1,22 @@
 """A finished validation's folder."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import pandas as pd
 
 from oncozoo.outcomes import KINDS
 from oncozoo.storage import spreadsheets
-from oncozoo.storage.details import METRICS
-from oncozoo.storage.json_files import Json, read_json
-from oncozoo.trained.run import PREDICTIONS, REPORT, embedded, score_lines
+from oncozoo.trained.run import PREDICTIONS, REPORT, Scored, score_lines
 
 
-@dataclass(frozen=True, repr=False)
-class Validation:
+class Validation(Scored):
     """A model's scores on an outside cohort. It shows as its report in a notebook.
+
+    Its `metrics` have no measures if every sample was withheld.
 
     Args:
         folder: The `out` of `oncozoo.validate`, whose example shows one.
     """
-
-    folder: Path
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "folder", Path(self.folder).expanduser())
-
-    @cached_property
-    def metrics(self) -> Json:
-        """The content of metrics.json. It has no measures if every sample was withheld."""
-        return read_json(self.folder / METRICS)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -45,6 +32,3 @@ class Validation:
             table = score_lines(KINDS[metrics["outcome"]], {metrics["model"]: metrics})
         report = f"Report: {self.folder / REPORT}"
         return "\n".join([*table, metrics["verdict"], *metrics["notes"], report])
-
-    def _repr_html_(self) -> str:
-        return embedded(self.folder / REPORT)

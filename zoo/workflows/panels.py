@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oncozoo.datasets import Cohort, InputError, Table
-from oncozoo.evaluation.baselines import linear_baseline
-from oncozoo.evaluation.nested import INNER_FOLDS, Study
+from oncozoo.evaluation.nested import Study
 from oncozoo.evaluation.resampling import measure
 from oncozoo.learning.records import JobRecord
 from oncozoo.learning.rows import Rows
@@ -46,7 +45,8 @@ def choose(training: Rows, size: int) -> Panel:
     null = np.tile(outcome.null_scores(targets), (len(targets), 1))
     _, residuals = outcome.loss_and_gradient(null, targets)
     repeats = len(features) - len(set(features))
-    order = forward_order(z, residuals, size + repeats)
+    with one_thread():  # the number of threads changes sums, and so could change a pick
+        order = forward_order(z, residuals, size + repeats)
     # A table with no early pick is represented by its feature that tells most alone.
     alone = np.argsort(-np.square(z.T @ residuals.astype(z.dtype)).sum(axis=1), kind="stable")
     ranked = list(dict.fromkeys(features[i] for i in [*order, *alone]))
@@ -63,9 +63,7 @@ def cut_study(study: Study, held_out: Sequence[int] | np.ndarray = ()) -> Study:
     """The study with only its panel, if it has one. The held-out samples play no part."""
     if study.settings.panel is None:
         return study
-    training = study.rows.take(~np.isin(study.rows.samples, held_out)).for_training()
-    with one_thread():
-        panel = choose(training, study.settings.panel)
+    panel = choose(study.divided(np.asarray(held_out))[0], study.settings.panel)
     return replace(study, rows=study.rows.keeping(by_table(panel)))
 
 
@@ -88,15 +86,11 @@ def score_sizes(study: Study, folds: Sequence[np.ndarray]) -> list[PanelScore]:
     total = sum(map(len, features_of(rows).values()))
     sizes = sorted(n for n in {*CURVE_SIZES, settings.panel} if len(rows.tables) <= n < total)
     predictions: dict[int, list[np.ndarray]] = {size: [] for size in [*sizes, total]}
-    with one_thread():
-        for held_out in folds:
-            is_held_out = np.isin(rows.samples, held_out)
-            panel = choose(rows.take(~is_held_out).for_training(), max(sizes, default=total))
-            for size, of_folds in predictions.items():
-                cut = rows.keeping(by_table(panel[:size])) if size < total else rows
-                training = cut.take(~is_held_out).for_training()
-                training = training.refolded(INNER_FOLDS, settings.seed)
-                of_folds.append(linear_baseline(training, cut.take(is_held_out)))
+    for held_out in folds:
+        panel = choose(study.divided(held_out)[0], max(sizes, default=total))
+        for size, of_folds in predictions.items():
+            cut = rows.keeping(by_table(panel[:size])) if size < total else rows
+            of_folds.append(replace(study, rows=cut).linear(held_out))
     scored = rows.take(np.concatenate(folds))
     numbers = np.repeat(np.arange(len(folds)), [len(held_out) for held_out in folds])
     tested = {

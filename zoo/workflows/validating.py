@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,12 @@ import pandas as pd
 
 from oncozoo.datasets import Cohort, InputError, Table, read
 from oncozoo.datasets.words import counted
-from oncozoo.evaluation.differences import table_difference
-from oncozoo.evaluation.records import Scores
+from oncozoo.evaluation.differences import TableDifference, table_difference
+from oncozoo.evaluation.records import Scores, Subset
 from oncozoo.evaluation.scores import beside_baselines
 from oncozoo.evaluation.sites import by_site
 from oncozoo.oracles.storage import write_atomic
-from oncozoo.outcomes import Classes, Predictions, Survival
+from oncozoo.outcomes import Classes, Outcome, Predictions, Survival
 from oncozoo.outcomes.scoring import LINEAR
 from oncozoo.report.validation import render
 from oncozoo.serving.saved_model import GRAPH
@@ -77,15 +76,11 @@ def validate(
     inputs = model.read(cohort)
     cohort = cohort.take(pd.Index(cohort.samples).get_indexer(inputs.samples))
     known = overlap.training_patients(model)
-    notes = [overlap.refuse_overlap(name, model, known, cohort), *[ALIGN_ASSUMPTION] * align]
+    notes = [overlap.refuse_overlap(name, model, known, cohort)]
+    notes += [ALIGN_ASSUMPTION] if align else []
     training = read_training(source) if source else None
     folder = Path(out).expanduser()
     with folders.claim(folder, identity(model, cohort, align)):
-        differences = {
-            m: table_difference(table, model.inputs[m]["scale"])
-            for m, table in inputs.modalities.items()
-            if isinstance(table, Table)
-        }
         model = model.aligned(inputs) if align else model
         prediction, reasons = model.answers(inputs)
         outcome, answered = model.outcome, reasons == ""
@@ -95,7 +90,6 @@ def validate(
         every = Predictions(outcome.truth(cohort), prediction, cohort.groups, baselines, cuts=cuts)
         tested = every.take(answered) if answered.any() else None
         scores = beside_baselines(outcome, tested) if tested else None
-        sites = () if cohort.sites is None else cohort.sites[answered]
         outside = Outside(
             model=name,
             outcome=outcome.kind,
@@ -104,18 +98,12 @@ def validate(
             withheld=int((~answered).sum()),
             reasons=dict(Counter(reasons[~answered].tolist()).most_common()),
             verdict=verdict(scores, reasons),
-            notes=[*notes, *why_none * bool(tested)],
-            sites=by_site(outcome, tested, np.array(sites))
-            if tested and len(set(sites)) > 1
-            else {},
+            notes=notes + why_none if tested else notes,
+            sites=site_scores(outcome, tested, cohort, answered) if tested else {},
             cohort=CohortSummary.of(cohort),
-            differences=differences,
+            differences=differences(model, inputs),
         )
-        metrics = metrics_json(scores) if scores else {}
-        sites_json = {
-            site: {**s.measures, "samples": s.samples} for site, s in outside.sites.items()
-        }
-        metrics |= asdict(outside) | {"sites": sites_json}
+        metrics = (metrics_json(scores) if scores else {}) | metrics_json(outside)
         table = prediction_table(model, cohort, prediction, reasons)
         write_atomic(folder / PREDICTIONS, spreadsheets.to_csv(table).encode())
         write_json(folder / METRICS, metrics)
@@ -179,6 +167,24 @@ def baseline_answers(
     if 2 * len(refusals) > answered.sum():
         return baseline, None, [f"The linear baseline is left out, as it withholds: {refusals[0]}"]
     return baseline, prediction[rows], []
+
+
+def site_scores(
+    outcome: Outcome, tested: Predictions, cohort: Cohort, answered: np.ndarray
+) -> dict[str, Subset]:
+    """The scores of each site's answered samples, if there are several sites."""
+    if cohort.sites is None or len(set(cohort.sites[answered])) < 2:
+        return {}
+    return by_site(outcome, tested, cohort.sites[answered])
+
+
+def differences(model: Model, inputs: Cohort) -> dict[str, TableDifference]:
+    """How each table that `model.read` gave differs from the training one."""
+    return {
+        m: table_difference(table, model.inputs[m]["scale"])
+        for m, table in inputs.modalities.items()
+        if isinstance(table, Table)
+    }
 
 
 def verdict(scores: Scores | None, reasons: np.ndarray) -> str:
