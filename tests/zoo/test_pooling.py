@@ -96,6 +96,8 @@ def test_a_run_on_h5_files_predicts_a_table_of_the_same_tiles(tmp_path):
         for data in (folder, regions(bags, sheet.slide_id))
     )
     assert np.allclose(from_files, from_table, atol=1e-6)
+    other_encoder = run.model.predict(regions([bags[0], 5 + bags[1]], ["a", "b"]))
+    assert other_encoder.withheld.str.contains("encoder").tolist() == [False, True]
     (scored,) = tile_scores(run.model, run.model.read(folder / "scanaa.h5"), "slide")
     assert np.array_equal(scored.positions, coordinates(bags[0]))
     with pytest.raises(InputError, match="Use auto"):

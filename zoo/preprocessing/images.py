@@ -7,7 +7,7 @@ import numpy as np
 
 from oncozoo.layers.image_guard import MostTiles, Steady, Strangeness, described
 from oncozoo.learning.inputs import owners_name
-from oncozoo.learning.tiles import TILES_PER_CHUNK, Examples, Tiles
+from oncozoo.learning.tiles import TILES_PER_CHUNK, Examples, StoredVectors, Tiles
 
 MOST_TILES = 480  # that stand for a cohort: enough for a few components and a high quantile
 FEWEST_PATIENTS = 5  # with fewer, a mean or a direction would be close to one patient's own
@@ -22,13 +22,17 @@ LIMIT_FOLDS = 5
 # A limit is this quantile of held-out tiles' measures, times a margin for patients yet to come.
 QUANTILE = 0.97
 MARGINS = (1.07, 1.25)  # of the misfit, and of the magnification, whose estimate is noisier
+# Given features: another encoder's are told by their correlations, which takes more components.
+FEATURE_COMPONENTS, FEATURE_MARGIN = 64, 1.3
 LEAST_ZOOM = 0.6  # doublings; a smaller difference is that between two scanners' 20x
 ZOOM_PENALTY = 0.3  # for each feature, in the ridge regression on magnification
 BLANK_SHARE = 0.5  # of the way from a blank image to the training tiles nearest to it
 
 
-def reasons(modality: str) -> list[str]:
+def reasons(modality: str, strangeness: Strangeness) -> list[str]:
     """Why a row is withheld, for each measure of `Strangeness`."""
+    if np.isinf(strangeness.limits.numpy()[1]):  # only given features have no magnification
+        return [f"{modality} is unlike the training tiles' features. Check the encoder."] * 3
     return [
         f"{modality} is blank, or has no tissue that is free of pen and blur.",
         f"{modality} is unlike the training images. Check its kind, organ, stain, focus and scale.",
@@ -65,6 +69,8 @@ def as_function(steady: Steady) -> Callable[[np.ndarray], np.ndarray]:
 
 def learn_strangeness(tiles: Tiles) -> Strangeness | None:
     """The measures by which a new tile is refused, with limits from held-out patients."""
+    if isinstance(tiles.bags.values, StoredVectors):
+        return _strangeness_of_features(_sample(tiles))
     if (examples := tiles.examples) is None or len(set(tiles.groups)) < FEWEST_PATIENTS:
         return None
     sample = _sample(tiles)
@@ -96,9 +102,29 @@ def learn_strangeness(tiles: Tiles) -> Strangeness | None:
     return Strangeness.holding({**arrays, "limits": np.maximum(limits, [1e-6, LEAST_ZOOM])})
 
 
+def _strangeness_of_features(sample: Tiles) -> Strangeness | None:
+    """Half of the patients set the limit. Zeros stand for a blank, and so for a shrunken scale."""
+    x = sample.encoded()
+    is_complete = np.isfinite(x).all(axis=1)
+    x, patients = x[is_complete], np.unique(sample.groups[is_complete], return_inverse=True)[1]
+    if (half := patients.max(initial=0) // 2) < FEWEST_PATIENTS:
+        return None
+    is_seen, width = patients % 2 == 0, x.shape[1]
+    mean, spread = _scale(x[is_seen])
+    z = (x - mean) / spread
+    count = min(FEATURE_COMPONENTS, half // PATIENTS_PER_COMPONENT, width // 3)
+    components = _components(z[is_seen], count)[0][:count]
+    misfit = np.linalg.norm(z - z @ components.T @ components, axis=1)[~is_seen]
+    limit = max(FEATURE_MARGIN * np.quantile(misfit, QUANTILE), 1e-6)
+    arrays = {"mean": mean, "spread": spread, "components": components.T, "zoom": np.zeros(width)}
+    nearest = np.quantile(np.linalg.norm(x / spread, axis=1), 1 - QUANTILE)
+    arrays |= {"blanks": -(mean / spread)[None], "blank_radii": np.array([BLANK_SHARE * nearest])}
+    return Strangeness.holding({**arrays, "limits": np.array([limit, np.inf])})
+
+
 def refused(strangeness: Strangeness, tiles: Tiles) -> np.ndarray:
     """For each of the tiles' rows, whether a model would withhold it."""
-    vote = MostTiles()
+    vote, tiles = MostTiles(), tiles.sampled(MOST_TILES, seed=0)
     mean_terms = tiles.mean_of(lambda encoded: vote.terms(strangeness(encoded)).numpy())
     return (vote.from_sums(mean_terms).numpy() > 0).any(axis=1)
 

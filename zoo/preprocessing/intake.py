@@ -111,7 +111,9 @@ class Intake:
     def reasons(self) -> list[str]:
         """Every reason to withhold an answer, after "" for none."""
         checks = [check for m in self.layers for check in self._checks(m).values()]
-        of_images = [reason for m in self.strangeness for reason in images.reasons(m)]
+        of_images = [
+            reason for item in self.strangeness.items() for reason in images.reasons(*item)
+        ]
         return ["", NO_DATA, *(reason for check in checks for reason in check.reasons), *of_images]
 
     def first_reasons(self, present: Mapping[str, np.ndarray], failures: list[Any]) -> np.ndarray:
