@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from oncozoo import models
+from oncozoo.datasets.images.views import View
 from oncozoo.datasets.words import counted, listed
 from oncozoo.outcomes import Outcome
 from oncozoo.outcomes.scoring import LINEAR, span
@@ -21,6 +22,8 @@ def card(name: str, folder: Path) -> str:
     counts = ", ".join(f"{label} ({count:,})" for label, count in cohort["counts"].items())
     credit = f", after *{about.paper}*" if about.paper else ""
     inputs = [given["kind"] for given in manifest.inputs.values()]
+    views = [given.get("view") for given in manifest.inputs.values()]
+    annotated = [view is not None and view["cut"] == "windows" for view in views]
     usual_inputs = "Give values as the training cohort has them."
     lines = [
         f"# {name}",
@@ -43,7 +46,7 @@ def card(name: str, folder: Path) -> str:
         score_table(outcome, scores),
         scores["verdict"],
         "## Method",
-        f"Entry `{manifest.entry}`{credit}. {about.method_of(outcome.kind, inputs)}",
+        f"Entry `{manifest.entry}`{credit}. {about.method_of(outcome.kind, inputs, annotated)}",
         f"Rebuild it with `python -m oncozoo.rebuild {name}`.{local_studies(recipe)}",
         "## Terms",
         f"The weights follow the terms of their data. {cohort['terms']}",
@@ -54,11 +57,22 @@ def card(name: str, folder: Path) -> str:
 def describe_input(name: str, given: Input) -> str:
     """A line of the card."""
     if given["kind"] == "images":
-        return f"- `{name}`: images."
+        return f"- `{name}`: {describe_view(given.get('view'))}."
     if given["kind"] == "features":
         return f"- `{name}`: tiles, each with {counted(len(given['features']), 'feature')}."
     names = [*given["features"], *given["text"]]
     return f"- `{name}`: a table of {counted(len(names), 'feature')}: {listed(names)}."
+
+
+def describe_view(view: View | None) -> str:
+    """What an input of images was trained on."""
+    if view is None:
+        return "images"
+    if view["cut"] == "windows":
+        return "whole images of any size, which are searched with a sliding window"
+    scale = f" at {view['mpp']:g} microns per pixel" if view["mpp"] else ""
+    kind = "slides, in tiles of" if view["cut"] == "tiles" else "images of about"
+    return f"{kind} {view['side']} pixels a side{scale}"
 
 
 def shown_measures(outcome: Outcome, scores: Json) -> list[str]:
