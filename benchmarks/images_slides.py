@@ -32,10 +32,10 @@ TRIED_TILES = 64  # for each of those
 
 
 def write_slide(path: Path, tiles: list[np.ndarray], count: int) -> Slide:
-    """A JPEG pyramid of so many tiles, in the 256-pixel blocks that scanners write."""
+    """A compressed pyramid of so many tiles, in the 256-pixel blocks that scanners write."""
     side, stream = len(tiles[0]), cycle(tiles)
     pixels = np.vstack([np.hstack(list(islice(stream, COLUMNS))) for _ in range(count // COLUMNS)])
-    layout = {"tile": (256, 256), "compression": "jpeg", "resolutionunit": "CENTIMETER"}
+    layout = {"tile": (256, 256), "compression": "zlib", "resolutionunit": "CENTIMETER"}
     with tifffile.TiffWriter(path) as tiff:
         tiff.write(pixels, resolution=(2e4, 2e4), **layout)
         tiff.write(pixels[::16, ::16], subfiletype=1, **layout)
@@ -107,7 +107,9 @@ def main(source: str, count: int = 2000, side: int = 224) -> None:
             strict=True,
         )
     ]
-    markdown(f"{len(kept):,} tissue tiles of {side} pixels", ["Work", "Ours", "Peer", "Ratio"], rows)
+    markdown(
+        f"{len(kept):,} tissue tiles of {side} pixels", ["Work", "Ours", "Peer", "Ratio"], rows
+    )
     print(f"Memory grew by {growth:.0f} MB from a slide of {3 * COLUMNS} tiles to that one.")
 
 

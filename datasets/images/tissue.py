@@ -13,6 +13,8 @@ MIN_TISSUE = 0.25  # of a tile: keeps the edge of a section, and drops specks on
 _LEAST_CHROMA = 15  # grey levels between channels; glass and compression noise stay below it
 _MOST_INK = 0.03  # of a tile: a thin stroke across it covers more
 _INK_AS_STAIN = 0.8  # where this share of the tiles has ink's colours, a stain has them: trichrome
+_INK_BLOCK = 24  # pixels
+_PALEST_INK = 130  # in red, which ink absorbs and a greenish lamp does not
 _FLAT = 4  # grey levels; sensor and compression noise vary less, and tissue varies more
 _DARKEST_GLASS = 150
 _TINT = 8  # grey levels between channels, from which glass is corrected to neutral
@@ -96,9 +98,16 @@ def _ink_share(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
 
     Black ink is darker than nuclei in every channel. Red ink looks like blood, and is not found.
     """
-    is_green_or_blue = (green - red > 2 * _LEAST_CHROMA) | (blue - red > 8 * _LEAST_CHROMA)
+    red, green, blue = map(_block_means, (red, green, blue))
+    is_green_or_blue = (green - red > _LEAST_CHROMA) | (blue - red > 8 * _LEAST_CHROMA)
     is_black = np.maximum(np.maximum(red, green), blue) < 3 * _LEAST_CHROMA
-    return np.count_nonzero(is_green_or_blue | is_black) / red.size
+    return np.count_nonzero(is_green_or_blue & (red < _PALEST_INK) | is_black) / red.size
+
+
+def _block_means(shades: np.ndarray) -> np.ndarray:
+    """Over squares of sampled rows that are narrower than a stroke, and wider than a nucleus."""
+    size = -(-shades.shape[1] // _INK_BLOCK), -(-len(shades) * _ROW_STEP // _INK_BLOCK)
+    return np.asarray(Image.fromarray(np.float32(shades)).resize(size, Image.Resampling.BOX))
 
 
 def _texture(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:

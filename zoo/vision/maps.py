@@ -54,7 +54,7 @@ def tissue_mask(picture: Tiled, side: int = SIDE) -> bytes:
         for verdict, colour in _VERDICTS.items():
             ones = np.ones(len(corners[verdict]))
             is_covered = _painted(np.array(corners[verdict]), ones, picture.span, size, shape) > 0
-            axes.imshow(is_covered[..., None] * to_rgba(colour, 0.35), extent=_extent(size))
+            axes.imshow(is_covered[..., None] * to_rgba(colour, 0.25), extent=_extent(size))
             handles.append(Patch(color=colour, label=f"{verdict} ({len(ones):,})"))
         key.legend(handles=handles, ncols=len(handles), loc="center", frameon=False)
         key.set_axis_off()

@@ -48,10 +48,17 @@ def test_tissue_that_lacks_the_tint_of_its_glass_is_not_corrected(tmp_path):
 @pytest.mark.parametrize("ink", [(40, 160, 90), (30, 60, 190), (15, 15, 20)])
 def test_pen_is_left_out_on_tissue_and_on_glass(tmp_path, ink):
     pixels = section(6, 8)
-    pixels[70:100] = ink
+    pixels[70:120] = ink
     found = verdicts(tmp_path, pixels)
     assert having("tissue", found) == {(x, y) for x, y in INNER if y != 64}
     assert found[128, 64] == "pen"
+
+
+def test_dark_nuclei_are_no_pen(tmp_path):
+    pixels = section(6, 8)
+    y, x = np.mgrid[64:128, 64:192]
+    pixels[64:128, 64:192][(y % 16 < 8) & (x % 16 < 8)] = (30, 10, 40)
+    assert having("pen", verdicts(tmp_path, pixels)) == set()
 
 
 def test_a_blue_stain_is_no_pen(tmp_path):
