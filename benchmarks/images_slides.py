@@ -1,7 +1,7 @@
 """`predict` on a slide beside the bare encoder, its memory, and reading tiles beside OpenSlide.
 
-Usage: python benchmarks/images_slides.py SLIDE [TILES [SIDE]]. A slide of TILES tissue tiles (2,000)
-of SIDE pixels (224) is written from SLIDE's tissue, so give a small one, such as OpenSlide's
+Usage: python benchmarks/images_slides.py SLIDE [TILES [SIDE]]. A slide of TILES tissue tiles
+(2,000) of SIDE pixels (224) is written from SLIDE's tissue, so give a small one, as OpenSlide's
 CMU-1-Small-Region.svs. The defaults take about two minutes on two quiet cores.
 """
 

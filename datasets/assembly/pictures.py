@@ -25,7 +25,8 @@ def with_pictures_cut(
             flag = "--mpp" if mpp else "--annotations"
             raise InputError(f"{flag} is for images and slides, and there are none. Leave it out.")
         return cohort
-    cut, notes = {m: views.for_training(images, mpp) for m, images in given.items()}, []
+    cut = {m: views.for_training(images, mpp) for m, images in given.items()}
+    notes: list[str] = []
     if annotations:
         if cohort.outcome != "classes":
             raise InputError("--annotations needs an outcome of classes. Leave it out.")

@@ -54,7 +54,7 @@ class Windows(Tiled):
                     is_tissue = tissue_share(tile) >= MIN_TISSUE
                 else:
                     box = np.array([x, y, x + span, y + span]) * body.width / canvas.size[0]
-                    is_tissue = np.mean(body.crop(tuple(box.tolist()))) >= _LEAST_BODY
+                    is_tissue = np.asarray(body.crop(tuple(box.tolist()))).mean() >= _LEAST_BODY
                 yield Place(x, y, "tissue", to_bytes(tile)) if is_tissue else Place(x, y, "glass")
 
     def digest(self) -> str:

@@ -97,7 +97,7 @@ class Slide(Section):
 
     @property
     def span(self) -> int:
-        return max(1, round(self.tile * self.mpp / (self.known_mpp or self.mpp)))
+        return self.span_at(self.mpp / (self.known_mpp or self.mpp))
 
     @property
     def known_mpp(self) -> float | None:

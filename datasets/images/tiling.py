@@ -21,9 +21,11 @@ from oncozoo.datasets.images.pixels import to_bytes
 from oncozoo.datasets.images.tissue import MIN_TISSUE, Survey, Verdict, tissue_share
 from oncozoo.datasets.modalities import Tile
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 Corner = tuple[int, int]
 
+SAME_SCALE = 0.02  # resolutions that differ by less are the same objective's
 _MOST_THREADS = 8  # each holds a decoded image, which may take hundreds of megabytes
 _MOST_AHEAD = 64  # results waiting for their reader: one batch of the encoder's
 _GLASS_PATCHES, _PATCH_SIDE = 64, 64  # enough to meet glass, and wider than a gap in tissue
@@ -117,6 +119,11 @@ class Section(Tiled):
     def side(self) -> int:
         """A tile's side once it is resized."""
 
+    def span_at(self, scale: float) -> int:
+        """Of a tile with so many pixels for each of its own. Resizing by a hair would only blur."""
+        is_same = self.screened and abs(scale - 1) <= SAME_SCALE
+        return self.side if is_same else max(1, round(self.side * scale))
+
     def places(self) -> Iterator[Place]:
         survey, span = self._survey() if self.screened else Survey(), self.span
 
@@ -150,9 +157,7 @@ class Section(Tiled):
             patch = min(span, -(-span * _PATCH_SIDE // self.side))
             corners = [corners[i] for i in np.random.default_rng(0).permutation(len(corners))]
             spots = corners[:_GLASS_PATCHES]
-            survey = Survey.of_glass(
-                on_every_core(lambda spot: canvas.region(*spot, patch, _PATCH_SIDE), spots)
-            )
+            survey = Survey.of_glass(canvas.region(x, y, patch, _PATCH_SIDE) for x, y in spots)
             tiles = (
                 canvas.region(*corner, span, self.side)
                 for corner in corners
@@ -180,7 +185,7 @@ class LargeImage(Section):
 
     @property
     def span(self) -> int:
-        return max(1, round(self.tile * self.scale))
+        return self.span_at(self.scale)
 
     def opened(self) -> AbstractContextManager[Canvas]:
         return opened_still(self.source, "RGB")

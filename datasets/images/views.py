@@ -10,12 +10,11 @@ from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images.films import Windows
 from oncozoo.datasets.images.pictures import Measured, Still
 from oncozoo.datasets.images.slides import MPP, PLAUSIBLE_MPP, TILE, Slide
-from oncozoo.datasets.images.tiling import LargeImage, Tiled
+from oncozoo.datasets.images.tiling import SAME_SCALE, LargeImage, Tiled
 from oncozoo.datasets.modalities import Images, Picture
 
 LARGE = 2048  # pixels a side: shrunk whole to the encoder's, such an image would show no nuclei
 _FIELDS = 2  # an image with so many times the side of the largest in training holds several
-_SAME_SCALE = 0.02  # resolutions that differ by less are the same objective's
 _ROUNDING = 32  # pixels, to which the largest side is rounded up
 
 
@@ -99,7 +98,7 @@ def brought_to(images: Images, view: View | None, mpp: float | None = None) -> I
         >>> from PIL import Image
         >>> from oncozoo.datasets.images import Encoded
         >>> from oncozoo.datasets.images.pixels import to_bytes
-        >>> region = Images(((Encoded(to_bytes(Image.new("RGB", (2000, 2000)))),),))
+        >>> region = Images(((Encoded(to_bytes(Image.new("RGB", (2000, 2000), "pink"))),),))
         >>> at_20x = View(cut="tiles", mpp=0.5, side=448)
         >>> brought_to(region, at_20x, mpp=0.25).pictures[0][0].span
         896
@@ -134,7 +133,7 @@ def _still_in_view(still: Still, view: View) -> Picture:
     scale = (view["mpp"] or MPP) / mpp if (mpp := _stated_mpp(still)) else 1
     if _holds_several(still, view.get("largest", view["side"]) * scale):
         return LargeImage(still, view["side"], scale, may_be_empty=True)
-    if view["mpp"] and abs(scale - 1) > _SAME_SCALE:
+    if view["mpp"] and abs(scale - 1) > SAME_SCALE:
         return Measured(still, view["mpp"], scale)
     return still
 

@@ -13,7 +13,7 @@ from oncozoo.layers.bags import Pooling
 from oncozoo.learning.graphs import evaluate, inputs_behind, model_between
 from oncozoo.learning.inputs import owners_name
 from oncozoo.learning.rows import Rows
-from oncozoo.learning.tiles import StoredVectors
+from oncozoo.learning.tiles import Vectors
 
 # A batch of tables holds about this many cells, which stay in the processor's cache.
 CELLS_PER_BATCH, FEWEST_ROWS, MOST_ROWS = 2**20, 8, 4096
@@ -151,9 +151,7 @@ def outputs(head: keras.Model, rows: Rows, most_tiles: int | None = None) -> dic
     )
 
 
-def encoded_source(
-    values: np.ndarray | StoredVectors, indices: np.ndarray, owners: np.ndarray
-) -> TileSource:
+def encoded_source(values: Vectors, indices: np.ndarray, owners: np.ndarray) -> TileSource:
     """The tiles at these indices of `values`, by their rows. A row with none gets one of zeros."""
 
     def tiles_of(row: int) -> Iterator[int]:

@@ -37,7 +37,8 @@ class MappedVectors:
 
     def __init__(self, vectors: "Vectors", change: Callable[[np.ndarray], np.ndarray]) -> None:
         self._vectors, self._change = vectors, change
-        self.shape, self.dtype = vectors.shape, vectors.dtype
+        self.shape: tuple[int, ...] = vectors.shape
+        self.dtype: np.dtype = vectors.dtype
 
     def __getitem__(self, indices: np.ndarray) -> np.ndarray:
         return self._change(np.asarray(self._vectors[indices]))

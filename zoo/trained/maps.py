@@ -64,7 +64,7 @@ def predict_with_maps(
         >>> import tempfile, oncozoo
         >>> from PIL import Image
         >>> with tempfile.TemporaryDirectory() as root:
-        ...     Image.new("RGB", (2000, 2000), "white").save(glass := Path(root, "glass.png"))
+        ...     Image.new("RGB", (2000, 2000), "pink").save(glass := Path(root, "glass.png"))
         ...     _ = predict_with_maps(oncozoo.load("idl_ccdc_glas"), glass, Path(root, "maps"))
         ...     len(list(Path(root, "maps").glob("glass.*.png")))
         1

@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import keras
 import msgspec
@@ -14,7 +15,7 @@ from oncozoo.layers import efficientnet, efficientnet_weights
 from oncozoo.layers.image_model import Pretrained
 from oncozoo.layers.nesting import nested_layers
 
-Source = str | os.PathLike[str] | keras.Model
+Source: TypeAlias = str | os.PathLike[str] | keras.Model
 
 _PRESET_SCHEMES = ("hf://", "kaggle://", "preset://")  # the last is for KerasHub's short names
 _MODEL_FILES = (".keras", ".json")
@@ -64,8 +65,8 @@ def open_pretrained(source: Source) -> Pretrained:
     if isinstance(source, keras.Model):
         model, record = source, EncoderRecord(source.name)
     else:
-        record = _read_record(Path(source)) if str(source).lower().endswith(".json") else None
-        record = record or EncoderRecord(str(source))
+        is_record = str(source).lower().endswith(".json")
+        record = _read_record(Path(source)) if is_record else EncoderRecord(str(source))
         is_preset = record.source.startswith(_PRESET_SCHEMES)
         model, record = _open_preset(record) if is_preset else _open_file(record)
     sha256 = hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest()

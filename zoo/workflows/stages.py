@@ -91,13 +91,15 @@ def encode_on(cluster: Cluster, entry: Entry, modality: str, images: Images) -> 
     ended = dict(cluster.map(encode_piece, entry, tasks))
     bags = [ended[i]._replace(owners=piece[ended[i].owners]) for i, piece in enumerate(pieces)]
     fields = zip(*((piece.values, piece.owners, piece.positions) for piece in bags), strict=True)
-    return Bags(*map(np.concatenate, fields))
+    values, owners, positions = map(np.concatenate, fields)
+    return Bags(values, owners, positions)
 
 
 def encode_piece(entry: Entry, modality: str, images: Images, annotated: bool, _: Path) -> Bags:
     """What a worker does with one piece."""
     encoder = encoder_of(entry, modality, annotated)
-    return Bags(*map(np.asarray, encode_located(encoder, images)))
+    values, owners, positions = encode_located(encoder, images)
+    return Bags(np.asarray(values), owners, positions)
 
 
 def score_folds(
