@@ -124,8 +124,10 @@ def test_predict_matches_columns_by_name_and_survives_gaps_and_new_categories(ho
         io.StringIO(call("predict", home / "run", "--data", tmp_path / "new.csv")[1])
     )
     expected = oncozoo.load(home / "run").predict(new)
+    printed = printed.astype({"prediction": object, "withheld": object})
+    printed = printed.fillna({"prediction": "", "withheld": ""})
     pd.testing.assert_frame_equal(printed, expected, check_dtype=False, atol=1e-6)
-    assert list(printed) == ["sample", "prediction", "p_normal", "p_tumour"]
+    assert list(printed) == ["sample", "prediction", "p_normal", "p_tumour", "withheld"]
     assert (printed["prediction"] == new["status"]).mean() > 0.8
 
 
