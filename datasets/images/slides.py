@@ -137,6 +137,8 @@ class Slide(Section):
             # Some formats keep their pixels in other files, which the quick hash covers.
             parts = slide.properties.get("openslide.quickhash-1"), self.mpp, self.tile, MIN_TISSUE
         digest.update(repr(parts).encode())
+        if not self.scanned_mpp and self.supplied_mpp not in (None, self.mpp):
+            digest.update(repr(self.supplied_mpp).encode())
         return digest.hexdigest()
 
 

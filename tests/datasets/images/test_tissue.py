@@ -91,6 +91,7 @@ def test_mpp_sets_the_resolution_and_supplies_a_missing_one(tmp_path):
     assert [bag[0].span for bag in images.pictures] == [128, 64]
     assert view_of(images) == AT_20X
     assert brought_to(alone(unstated), AT_20X, mpp=0.25).pictures[0][0].span == 128
+    assert len({brought_to(alone(unstated), AT_20X, mpp).digest() for mpp in (0.25, 1)}) == 2
     assert brought_to(alone(stated), AT_20X, mpp=1).pictures[0][0].span == 128
 
 
