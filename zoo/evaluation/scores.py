@@ -21,6 +21,7 @@ def beside_baselines(outcome: Outcome, tested: Predictions) -> Scores:
         The measures of the model and the baselines, the model's leads, and what they show.
 
     Example:
+        >>> import numpy as np
         >>> from oncozoo.outcomes import Classes
         >>> truth = np.arange(40) % 2
         >>> tested = Predictions(truth, np.eye(2)[truth], groups=np.arange(40))
