@@ -13,6 +13,7 @@ import oncozoo
 from oncozoo.datasets import Cohort, Table, genes
 
 SERVED_GENES, GENES, PATIENTS, TRAINING_PATIENTS = 2500, 20_000, 10_000, 200
+DISTINCT_PATIENTS = 500  # their rows are repeated, which makes the file quick to write
 
 
 def counts(patients: int, seed: int) -> np.ndarray:
@@ -31,7 +32,7 @@ def trained(symbols: list[str]) -> oncozoo.Model:
 
 
 def main() -> None:
-    ids = [f"ENSG{number:011}" for number in range(200_000)]
+    ids = [f"ENSG{number:011}" for number in range(300_000)]
     symbols = pd.Series(genes.approved_symbols(ids), ids)
     symbols = symbols[symbols != ""].drop_duplicates()[:GENES]
     with tempfile.TemporaryDirectory() as folder:
@@ -42,8 +43,9 @@ def main() -> None:
         markdown("A served row", ["Genes", "ms"], [[SERVED_GENES, 1000 * served]])
 
         model, path = trained(list(symbols)), Path(folder, "counts.csv")
-        frame = pd.DataFrame(counts(PATIENTS, 3), columns=symbols.index).rename("s{}".format)
-        frame.to_csv(path, index_label="sample")
-        del frame
+        lines = [",".join(map(str, row)) for row in counts(DISTINCT_PATIENTS, 3).tolist()]
+        with path.open("w") as file:
+            print("sample", *symbols.index, sep=",", file=file)
+            file.writelines(f"s{i},{lines[i % len(lines)]}\n" for i in range(PATIENTS))
         times = [seconds(partial(work, path)) for work in (model.read, model.predict)]
         markdown("10,000 x 20,000 Ensembl counts", ["Read (s)", "Predict (s)"], [times])

@@ -91,6 +91,8 @@ class Factors(Fitted):
 
     A column's z-score is its `loadings` times the row's factors, plus an error of variance `noise`.
     The layer returns the table, and each row's mean squared error in units of that variance.
+    An aligned layer has `lab_noise` too: the variance that each column has beyond that in one
+    laboratory. It shrinks values in the same way as `usual_error`.
 
     Args:
         floor: If above 0, the model is of the values after `signed_log`.
@@ -129,16 +131,18 @@ class Factors(Fitted):
         if not self.fills:
             return [tf.identity(x), misfit]
 
+        extra = None  # each value's further noise, as a variance of z-scores
         if self.usual_error:
             error = known_mean(((z - fitted) * deviation) ** 2, known)
             excess = error - OWN_ERROR * self.usual_error
-            offsets = tf.where(excess > 0, excess, 0.0)  # their variance
-            factors = _likeliest_factors(z, is_known, noise + offsets / deviation**2, loadings)
+            extra = tf.where(excess > 0, excess, 0.0) / self.deviation**2
+        elif "lab_noise" in self.arrays:
+            extra, z = self.lab_noise.value[None], clipped
+        if extra is not None:
+            noise += tf.gather(extra, self.reference, axis=1)
+            factors = _likeliest_factors(z, is_known, noise, loadings)
         expected = self.mean + self.deviation * tf.matmul(factors, self.loadings, transpose_b=True)
-        measured = x
-        if self.usual_error:
-            variance = self.noise * self.deviation**2
-            measured = x + (expected - x) * (offsets / (variance + offsets))
+        measured = x if extra is None else x + (expected - x) * (extra / (self.noise + extra))
         restored = tf.where(tf.math.is_finite(x), measured, expected)
         applies = (self.is_assay.value > 0) & tf.reduce_any(known, 1, keepdims=True)
         return [tf.where(applies, restored, x), misfit]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from oncozoo.datasets import Cohort, InputError, Table
-from oncozoo.layers.expression import Rescale
+from oncozoo.layers.expression import Factors, Rescale
+from oncozoo.layers.tables import CLIP, signed_log
 from oncozoo.preprocessing import checks, drift, expression
 from oncozoo.preprocessing.intake import Intake
 from oncozoo.preprocessing.scaling import column_statistics, log_floor
@@ -77,4 +78,27 @@ def _align_table(intake: Intake, m: str, table: Table, groups: np.ndarray) -> In
         "target_mean": factors.mean.numpy(),
     }
     rescale = Rescale.holding(state, floor=floor, target_floor=factors.floor)
+    if factors.fills:
+        moved = (np.asarray(signed_log(values, floor)) if floor else values) - mean
+        z = (moved / np.where(deviation > 0, deviation, np.nan)).astype(np.float32)
+        intake = intake.having(m, factors=_with_lab_noise(factors, z))
     return intake.having(m, ranks=ranks, levels=levels, lab_scale=scale, rescale=rescale)
+
+
+def _with_lab_noise(factors: Factors, z: np.ndarray) -> Factors:
+    """Trusts each gene less, as far as it follows the factors less in these z-scores.
+
+    Standardising gives a probe that measures only noise the same spread as a good one.
+    """
+    state = {name: getattr(factors, name).numpy() for name in factors.arrays}
+    known = np.isfinite(z)
+    z = np.where(known, z, 0).clip(-CLIP, CLIP)
+    reference = state["reference"][known[:, state["reference"]].any(axis=0)]
+    loadings = state["loadings"][reference]
+    weighted = loadings.T / state["noise"][reference]
+    scores = np.linalg.solve(
+        weighted @ loadings + np.eye(len(weighted)), weighted @ z[:, reference].T
+    )
+    errors = np.square(z - scores.T.astype(np.float32) @ state["loadings"].T)
+    noise = errors.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+    return Factors.holding(state | {"lab_noise": np.maximum(noise - state["noise"], 0)}, fills=True)
