@@ -59,7 +59,7 @@ def aifsdl_pcd() -> Iterator[Row]:
 def cnn_rnn_vote() -> Iterator[Row]:
     cohort = load("metabric")
     tables = {name: table.values for name, table in cohort.modalities.items()}
-    yield "nested", stored("cnn_rnn_vote_metabric")
+    yield "nested", run("cnn_rnn_vote", cohort)
     clinical = np.loadtxt(fetch(CATALOG["metabric"].sources["clinical"]))
     leaky = with_tables(cohort, **{**tables, "clinical": clinical})
     yield "vital status among the clinical columns", run("cnn_rnn_vote", leaky)
