@@ -15,6 +15,7 @@ from oncozoo.datasets.modalities import Images, Picture
 
 LARGE = 2048  # pixels a side: shrunk whole to the encoder's, such an image would show no nuclei
 _FIELDS = 2  # an image with so many times the side of the largest in training holds several
+_MEASURED_FIELDS = 1.25  # the same at a known resolution, where it cannot be one field, enlarged
 _ROUNDING = 32  # pixels, to which the largest side is rounded up
 
 
@@ -131,17 +132,18 @@ def _still_in_view(still: Still, view: View) -> Picture:
     if view["cut"] == "windows":
         return Windows(still, view["window"], view["side"], may_be_empty=True)
     scale = (view["mpp"] or MPP) / mpp if (mpp := _stated_mpp(still)) else 1
-    if _holds_several(still, view.get("largest", view["side"]) * scale):
+    fields = _MEASURED_FIELDS if mpp and view["mpp"] else _FIELDS
+    if _holds_several(still, view.get("largest", view["side"]) * scale, fields):
         return LargeImage(still, view["side"], scale, may_be_empty=True)
     if view["mpp"] and abs(scale - 1) > SAME_SCALE:
         return Measured(still, view["mpp"], scale)
     return still
 
 
-def _holds_several(still: Still, field: float) -> bool:
+def _holds_several(still: Still, field: float, fields: float = _FIELDS) -> bool:
     """A film is one field however large it is, unless a model learned to search it."""
     summary = still.summary()
-    return _side(still) >= _FIELDS * field and min(summary.size) >= field and not summary.grey
+    return _side(still) >= fields * field and min(summary.size) >= field and not summary.grey
 
 
 def _side(still: Still) -> float:

@@ -25,7 +25,12 @@ STOPPED_RUNS = ("auto_tables", "aifsdl_pcd")
 MODEL_ONLY = ("auto_genes_and_images",)
 # Presets of 0.1.0 with layers that no run here has. Their folders among the pins come before the
 # rebuilt presets of the same names.
-COPIED_PRESETS = ("alo_fusion_ovarian_subtype", "cnn_rnn_vote_metabric")
+COPIED_PRESETS = (
+    "alo_fusion_ovarian_subtype",
+    "cnn_rnn_vote_metabric",
+    "idl_ccdc_glas",
+    "twin_cnn_breast",
+)
 
 # Each search's oracle, and whether it is screened.
 SEARCHES = {"evolution": True, "ciwo": True, "alo": False, "pso": False}

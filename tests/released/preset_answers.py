@@ -13,7 +13,7 @@ from oncozoo.datasets import Cohort, Table
 from oncozoo.storage.presets import preset_recipes
 
 PATH = Path(__file__).with_suffix(".json")
-IMAGE_PRESETS = ("idl_ccdc_glas", "twin_cnn_breast")  # pins.zip has their answers
+IMAGE_PRESETS = ("idl_ccdc_glas", "twin_cnn_breast", "twin_cnn_mias")
 NAMES = [name for name in preset_recipes() if name not in IMAGE_PRESETS]
 ROWS = 3
 
