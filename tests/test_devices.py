@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from oncozoo.models.twin_cnn.network import network
 from oncozoo.oracles.batched import Dense, Plan, packing
+from oncozoo.outcomes import Classes
 from oncozoo.vision import acceleration
 
 
@@ -67,8 +68,8 @@ def test_precision_follows_the_hardware(
     monkeypatch.setattr(acceleration, "CPU_INFO", info)
     monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", onednn)
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: capabilities)
-    details = lambda own: {"compute_capability": own}  # noqa: E731
+    details = lambda given: {"compute_capability": given}  # noqa: E731
     monkeypatch.setattr(tf.config.experimental, "get_device_details", details)
-    model = acceleration.accelerated(lambda: network((16, 16, 3), 2, 2))
+    model = acceleration.accelerated(lambda: network((16, 16, 3), Classes.numbered(2), 2))
     assert model.layers[2].dtype_policy.name == expected
     assert model.output.dtype == keras.config.dtype_policy().name == "float32"

@@ -214,7 +214,7 @@ def check(maps: Maps = None, **flags: Any) -> None:
     print(cohort.summary(), flush=True)
     check_cohort(cohort)
     if maps:
-        from oncozoo.trained.maps import write_masks
+        from oncozoo.trained.masks import write_masks
 
         write_masks(cohort, maps)
 

@@ -18,6 +18,7 @@ from oncozoo.datasets import names
 TABLE = Path(__file__).with_name("hgnc.tsv.xz")
 _SEPARATORS = re.compile(r"\s*(?:///?|[|()])\s*")  # as in "TP53|7157" and "TP53 (7157)"
 _VERSIONED = r"(ensg\d{11}|\d+)(_\d+|_at)?"  # "_at" ends the probe sets that Brainarray names
+_NUMBERED_COLUMN = re.compile(r"[a-oq-z]\d+")  # g1 and V2 are aliases only by chance; p53 is not
 # What Excel turns into a date: SEPT2 into 2-Sep, and so on. MARC1 and MARCH1 both become 1-Mar.
 _MONTHS = {
     3: ("mar", ["march"]),
@@ -103,6 +104,8 @@ def look_up(titles: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 def _by_name(key: str, title: str) -> tuple[str, Route]:
     if symbol := _index("hgnc" if key.startswith("hgnc_") else "symbol").get(key):
         return symbol, Route.APPROVED
+    if _NUMBERED_COLUMN.fullmatch(key):
+        return "", Route.NONE
     for spelling in (key, *_before_excel(key)):
         if symbol := _index("previous").get(spelling):
             return symbol, Route.PREVIOUS

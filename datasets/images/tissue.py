@@ -78,7 +78,8 @@ class Survey:
             return "glass"
         if self.has_pen and _ink_share(*bands) > _MOST_INK:
             return "pen"
-        if bands[1].std() < _FLAT:  # glass with a tint of its own, as under a bubble
+        # Glass may have a tint of its own, as under a bubble.
+        if bands[1].std() < _FLAT and min(band.mean() for band in bands) > _DARKEST_GLASS:
             return "glass"
         return "blur" if _sharpness(*bands) < _BLURRED * self.sharpness else "tissue"
 

@@ -113,7 +113,7 @@ def test_an_archive_is_unpacked_whole_or_not_at_all(cache, tmp_path, kind):
     shutil.make_archive(cache / "a", kind, tmp_path / "files")
     whole = (cache / name).read_bytes()
     (cache / name).write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(InputError, match="cannot be unpacked"):
+    with pytest.raises(InputError, match="cannot be unpacked" if kind == "zip" else "unfinished"):
         fetch(source)
     assert not (cache / "folder").exists()
     (cache / name).write_bytes(whole)

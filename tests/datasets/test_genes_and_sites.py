@@ -49,9 +49,9 @@ def test_genes_match_by_any_name(tmp_path, naming, genes_in_rows):
 
 
 def test_names_that_are_not_one_genes_match_none():
-    assert set(approved_symbols(["age", "ER", "size", "1-Mar", "1-Mar.1", "1", "2", "3", "4"])) == {
-        ""
-    }
+    assert set(
+        approved_symbols(["age", "ER", "size", "g3", "1-Mar", "1-Mar.1", "1", "2", "3", "4"])
+    ) == {""}
 
 
 def test_an_approved_symbol_outranks_another_genes_older_one(shared):

@@ -17,8 +17,9 @@ from oncozoo.datasets import InputError
 from oncozoo.layers.guards import FirstFailure
 from oncozoo.layers.nesting import nested_layers
 from oncozoo.outcomes import Outcome
+from oncozoo.serving.encoded_tiles import encoding_signature
 from oncozoo.serving.examples import write_examples
-from oncozoo.serving.pieces import FROM_ENCODED, encoding_name, encoding_signature
+from oncozoo.serving.pieces import FROM_ENCODED, encoding_name
 from oncozoo.serving.schema import (
     SCHEMA,
     SIGNATURE,

@@ -14,6 +14,7 @@ CELLS = 2**22  # in a temporary array
 CALIBRATION = 1000  # known samples that show how often a match is a coincidence
 FALSE_ALARM = 1e-3  # the chance, by each test, of taking a cohort of new patients for old ones
 FEWEST_ROWS = 8  # with fewer, a cohort says little of a column's scale
+FEWEST_COLUMNS = 3  # strangers share one or two values, such as an age
 FEWEST_MEASURED = 4  # columns with many values; the ranks of fewer agree by chance
 NEAR_SHARE = 0.02  # of the known samples: the nearest, among which a patient's other sample lies
 
@@ -24,6 +25,8 @@ def same_patients(known: np.ndarray, patients: np.ndarray, new: np.ndarray) -> n
     Logarithms and a sample's depth leave the order within a row as it is, and z-scores or other
     units leave the order within a column. So both orders are compared too.
     """
+    if known.shape[1] < FEWEST_COLUMNS:
+        return np.zeros(len(new), bool)
     matched = _too_near(_z_scores(known, known), patients, _z_scores(new, known))
     # Codes and calls have few orders, which strangers share.
     is_measured = profiles_of(Table.of(known)).is_measurement

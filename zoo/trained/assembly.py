@@ -17,7 +17,7 @@ from oncozoo.preprocessing import drift, images
 from oncozoo.preprocessing.guarding import modalities_read
 from oncozoo.preprocessing.intake import ROLES, Intake
 from oncozoo.preprocessing.tabular import join
-from oncozoo.serving.pieces import stand_in
+from oncozoo.serving.encoded_tiles import stand_in
 from oncozoo.serving.saved_model import Pieces
 from oncozoo.serving.schema import USABLE, WITHHELD, served_name
 from oncozoo.storage.manifest import Input

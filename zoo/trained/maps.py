@@ -1,8 +1,6 @@
 """Writing where in each slide or film a model finds what it predicts."""
 
 import json
-import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,39 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oncozoo.datasets import Cohort, Images, InputError
+from oncozoo.datasets import Cohort, Images
 from oncozoo.datasets.images.pictures import Still
 from oncozoo.datasets.images.tiling import Tiled
 from oncozoo.serving.schema import WITHHELD
 from oncozoo.storage.presets import Location
 from oncozoo.storage.spreadsheets import to_csv
+from oncozoo.trained.masks import file_stems, write_masks
 from oncozoo.trained.model import Model
 from oncozoo.trained.tile_scores import TileScores, tile_scores
 from oncozoo.vision import gradcam, maps
 from oncozoo.vision.findings import heat_of, mapped
-
-_UNSAFE = re.compile(r"[^\w.\- ]|^\.")  # in a file's name
-
-
-def _check_folder(folder: Path, cohort: Cohort) -> None:
-    """Refuses, before any work, a folder that holds files or a cohort with nothing to map."""
-    if not any(
-        isinstance(data, Images) and data.present.any() for data in cohort.modalities.values()
-    ):
-        raise InputError("--maps needs images or slides, and there are none. Leave it out.")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"--maps {folder} already holds files. Give a new folder.")
-
-
-def write_masks(cohort: Cohort, folder: Path) -> None:
-    """Writes NAME.tissue.png for each picture that is cut into tiles."""
-    _check_folder(folder, cohort)
-    folder.mkdir(parents=True, exist_ok=True)
-    for (m, sample, place), name in _names(cohort).items():
-        images = cohort.modalities[m]
-        assert isinstance(images, Images)
-        if isinstance(picture := images.pictures[sample][place], Tiled):
-            (folder / f"{name}.tissue.png").write_bytes(maps.tissue_mask(picture))
 
 
 def predict_with_maps(
@@ -79,7 +55,7 @@ def predict_with_maps(
 
 
 def _write_maps(model: Model, cohort: Cohort, samples: np.ndarray, folder: Path) -> None:
-    names, answered = _names(cohort), cohort.take(samples)
+    names, answered = file_stems(cohort), cohort.take(samples)
     for m, images in answered.modalities.items():
         if isinstance(images, Images) and m in model.head.input:
             for scored in tile_scores(model, answered, m):
@@ -132,21 +108,3 @@ def _files(model: Model, modality: str, scored: TileScores) -> Iterator[tuple[st
         heat = heat_of(model.outcome, scored.positions, scored.scores)
         yield ".map.png", maps.heat_map(picture, heat)
         yield ".geojson", geojson(tiles, maps.COLOURS(heat.shares(), bytes=True)[:, :3]).encode()
-
-
-def _names(cohort: Cohort) -> dict[tuple[str, int, int], str]:
-    """A unique name for each picture's files, by modality, sample and place in the bag."""
-    names, uses = {}, Counter[str]()
-    given = {
-        m: x for m, x in cohort.modalities.items() if isinstance(x, Images) and x.present.any()
-    }
-    for m, images in given.items():
-        for sample, bag in enumerate(images.pictures):
-            for place, picture in enumerate(bag):
-                parts = [m] * (len(given) > 1) + [cohort.samples[sample]]
-                parts += [Path(picture.name).stem] * (len(bag) > 1)
-                name = _UNSAFE.sub("_", ".".join(parts))
-                uses[name.casefold()] += 1
-                count = uses[name.casefold()]
-                names[m, sample, place] = name if count == 1 else f"{name} ({count})"
-    return names
