@@ -81,13 +81,13 @@ def read_feature_files(files: list[Path], name: str) -> tuple[list[FeatureFile],
         )
     by_width = {slide.shape[1]: slide for slide in slides}
     if len(by_width) > 1:
-        widths = listed(f"{width:,} in {slide.path}" for width, slide in by_width.items())
+        widths = listed(f"{width:,} in {slide.path.name}" for width, slide in by_width.items())
         raise InputError(
-            f"The tiles differ in their number of features: {widths}. Give one encoder's."
+            f"{name}: the tiles differ in their number of features: {widths}. Give one encoder's."
         )
     stems = Counter(slide.path.stem for slide in slides)
     if twice := [slide.path for slide in slides if stems[slide.path.stem] > 1]:
-        pair = listed(sorted(twice, key=lambda path: path.stem), 2)
+        pair = " and ".join(map(str, sorted(twice, key=lambda path: path.stem)[:2]))
         raise InputError(f"{name} has several files for one slide: {pair}. Give one encoder's.")
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(FeatureFile.digest, slides))

@@ -161,7 +161,8 @@ def test_a_slides_predict_keras_and_saved_model_answers_agree(tmp_path, monkeypa
     tiles, small = list(slide.tiles()), cohort.modalities["slide"].pictures[0]
     new = cohorts.of_arrays([0, 1, 1], slide=Images(((slide,), small, (slide, *small))))
 
-    monkeypatch.setattr(inference, "MOST_TILES", 2)
+    monkeypatch.setattr(inference, "CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(inference, "FEWEST_TILES", 2)
     sizes, encoder = [], model._traced_encoders["slide"]
     model._traced_encoders["slide"] = lambda batch: sizes.append(len(batch)) or encoder(batch)
     predicted = model.predict(new).filter(like="p_").to_numpy()
