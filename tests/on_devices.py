@@ -100,8 +100,8 @@ def without_gpu_kernel(functions):
 def image_networks():
     hp, pixels = keras_tuner.HyperParameters, keras.Input((None, None, 3))
     yield network((16, 16, 3), Classes.numbered(2), 2)
-    yield ImageNetwork((32, 32, 3), 2, "resnet34", 1).build(hp())
-    yield ImageNetwork((32, 32, 3), 2, "vgg16", 1).build(hp())
+    yield ImageNetwork((32, 32, 3), Classes.numbered(2), "resnet34", 1).build(hp())
+    yield ImageNetwork((32, 32, 3), Classes.numbered(2), "vgg16", 1).build(hp())
     yield TopBlocks((2, 2, 192), Classes.numbered(2)).network(hp())
     yield keras.Model(pixels, StageMoments()(pixels))
 

@@ -12,7 +12,7 @@ import bare
 import numpy as np
 import pandas as pd
 import pytest
-from image_tools import tissue, write
+from image_tools import tissue, write, write_slide
 from sklearn.datasets import load_breast_cancer
 
 from oncozoo import cli
@@ -26,7 +26,6 @@ DOWNLOADS = {
     "GSE14520-GPL571_series_matrix.txt": "geo/GSE14520-GPL571_series_matrix.txt",
     "miRNA_HiSeq_gene.gz": "xena/miRNA_HiSeq_gene.gz",
     "KIRC_clinicalMatrix.gz": "xena/KIRC_clinicalMatrix.gz",
-    "biopsy.svs": "CMU-1-Small-Region.svs",
 }
 
 
@@ -62,6 +61,7 @@ def write_the_users_files():
     for i, name in enumerate(ids):
         for folder in ("images", f"tiles/{labels[i]}"):
             write(Path(folder, f"{name}.png"), tissue(seed=i, grain=4 + 4 * y[i]))
+    write_slide(Path("biopsy.svs"), tissue(256, 256, seed=30))  # any other tissue is withheld
     masses = load_breast_cancer(as_frame=True)
     diagnosis = masses.target_names[masses.target]
     # New patients, each a blend of three with the same diagnosis.
