@@ -33,7 +33,10 @@ def test_repeated_patients_do_not_raise_a_real_score(shared, tmp_path):
     table = pd.read_csv(study / "expression.tsv.gz", sep="\t")
     table["y"] = pd.read_csv(study / "clinical.tsv", sep="\t").event
     again = table.sample(60, random_state=0).assign(sample_id=[f"new{i}" for i in range(60)])
-    clean = auc(read(table, label="y"), tmp_path / "clean")
-    repeated = read(pd.concat([table, again], ignore_index=True), label="y")
-    assert len(np.unique(repeated.groups)) == 150
-    assert auc(repeated, tmp_path / "repeated") < clean + 0.1
+    cohort = read(pd.concat([table, again], ignore_index=True), label="y")
+    assert cohort.groups[150:].tolist() == cohort.groups[again.index].tolist()
+    assert len(np.unique(cohort.groups)) == 150
+    # The 150 patients alone score about 0.57, with a deviation of 0.05 over splits.
+    grouped = auc(cohort, tmp_path / "grouped")
+    assert grouped == pytest.approx(0.57, abs=0.1)
+    assert auc(replace(cohort, groups=cohort.samples), tmp_path / "ungrouped") > grouped + 0.1

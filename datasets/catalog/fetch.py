@@ -1,7 +1,9 @@
 """Find a catalog source: a local copy, the cache, or a download from its owner."""
 
+import hashlib
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,9 +64,9 @@ def _local_copy(path: str) -> Path | None:
 
 
 def _check_hash(path: Path, sha256: str) -> None:
-    import pooch
-
-    if (actual := pooch.file_hash(str(path))) != sha256:
+    with path.open("rb") as file:
+        actual = hashlib.file_digest(file, "sha256").hexdigest()
+    if actual != sha256:
         raise InputError(
             f"{path} is not the file that the catalog describes: its SHA-256 is {actual}, not "
             f"{sha256}. Remove it to fetch it again, or pass it to --data as your own table."
@@ -73,7 +75,9 @@ def _check_hash(path: Path, sha256: str) -> None:
 
 def _download(source: Download) -> None:
     """Put the file in the cache, unless it is there with the right hash."""
-    import pooch
+    with warnings.catch_warnings():  # in a notebook, its progress bars ask for ipywidgets
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import pooch
 
     target = _cached(source.path)
     store = pooch.Pooch(
