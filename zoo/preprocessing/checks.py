@@ -73,8 +73,8 @@ def scale(
     if not len(watched["columns"]):
         return None
     reasons = [
-        f"Its {modality} values are on another scale than the training data: logged where those "
-        f"were not, or the reverse, or in other units. {fix}",
+        f"Its {modality} values are on another scale than the training data: logged against "
+        f"unlogged, or in other units. {fix}",
         *(
             f"Its {name} is far outside the training range, where the mean was "
             f"{watched['mean'][place]:.3g}. Check the value and its unit."
