@@ -30,10 +30,9 @@ def test_each_output_has_the_interval_of_its_own_errors():
     rows = Rows.of(replace(cohort, labels=50 + 8 * signal + 6 * error, classes=())).for_training()
     inputs = rows.inputs()
     # The inner folds' networks are offset by 3 from the final one, and validate half of the rows.
-    whole = Branch(
-        inputs["table"], lambda: np.where(np.arange(2000) % 2, signal + 3, np.nan)[:, None]
-    )
-    memorised = Branch(inputs["table"], lambda: rng.normal(size=(2000, 1)))
+    estimate = keras.layers.Identity()(inputs["table"])
+    whole = Branch(estimate, lambda: np.where(np.arange(2000) % 2, signal + 3, np.nan)[:, None])
+    memorised = Branch(estimate, lambda: rng.normal(size=(2000, 1)))
     head = make_head(inputs, calibrated_outputs(inputs, rows, whole, {"part": memorised}))
     answers = head({"table": np.ones((1, 1))})
     of_whole, of_part = (answers[name].numpy()[0] for name in (rows.outcome.output, "part"))

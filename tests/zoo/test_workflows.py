@@ -20,6 +20,7 @@ from oncozoo.datasets.images import read_images
 from oncozoo.entry import Entry, make_head, pool
 from oncozoo.learning import inference
 from oncozoo.learning.linear import tune
+from oncozoo.preprocessing.intake import Intake
 from oncozoo.preprocessing.tabular import Features
 from oncozoo.serving import request
 from oncozoo.storage.patients import Fingerprints
@@ -151,10 +152,15 @@ def test_a_resume_mixes_no_backbones_or_releases_and_start_keeps_the_encoder(tmp
         oncozoo.train(Untrained(), renamed(cohort, "other-"), start=out)
 
 
+class Unguarded(Untrained):
+    def intake(self, rows):
+        return Intake.none(rows)
+
+
 def test_a_slides_predict_keras_and_saved_model_answers_agree(tmp_path, monkeypatch):
     pytest.importorskip("openslide")
     cohort = with_images(tmp_path / "images")
-    model = oncozoo.train(Untrained(), cohort, verbose=False)
+    model = oncozoo.train(Unguarded(), cohort, verbose=False)
     (tmp_path / "slides").mkdir()
     write_slide(tmp_path / "slides" / "a.tiff", tissue(896, 1344, grain=128))
     (slide,) = read_images(tmp_path / "slides").pictures
@@ -166,7 +172,7 @@ def test_a_slides_predict_keras_and_saved_model_answers_agree(tmp_path, monkeypa
     sizes, encoder = [], model._traced_encoders["slide"]
     model._traced_encoders["slide"] = lambda batch: sizes.append(len(batch)) or encoder(batch)
     predicted = model.predict(new).filter(like="p_").to_numpy()
-    assert max(sizes) == 2 < len(tiles)
+    assert max(sizes) == 2 < len(tiles) and np.isfinite(predicted).all()
 
     version = model.export(tmp_path / "serving")
     feed = bare.feed_of_rest(version, request(model, new).body)
