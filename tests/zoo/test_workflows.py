@@ -20,7 +20,6 @@ from oncozoo.datasets.images import read_images
 from oncozoo.entry import Entry, make_head, pool
 from oncozoo.learning import inference
 from oncozoo.learning.linear import tune
-from oncozoo.preprocessing.intake import Intake
 from oncozoo.preprocessing.tabular import Features
 from oncozoo.serving import request
 from oncozoo.storage.patients import Fingerprints
@@ -77,9 +76,9 @@ def renamed(cohort, prefix):
     return replace(cohort, samples=prefix + cohort.samples, groups=prefix + cohort.groups)
 
 
-def with_images(folder, seed=0):
+def with_images(folder, seed=0, size=16):
     y = np.arange(8) % 2
-    images = cohorts.pictures(y, np.random.default_rng(seed), 1, folder, size=16)
+    images = cohorts.pictures(y, np.random.default_rng(seed), 1, folder, size=size)
     return renamed(cohorts.of_arrays(y, slide=images), f"{seed}-")
 
 
@@ -152,15 +151,12 @@ def test_a_resume_mixes_no_backbones_or_releases_and_start_keeps_the_encoder(tmp
         oncozoo.train(Untrained(), renamed(cohort, "other-"), start=out)
 
 
-class Unguarded(Untrained):
-    def intake(self, rows):
-        return Intake.none(rows)
-
-
 def test_a_slides_predict_keras_and_saved_model_answers_agree(tmp_path, monkeypatch):
     pytest.importorskip("openslide")
-    cohort = with_images(tmp_path / "images")
-    model = oncozoo.train(Unguarded(), cohort, verbose=False)
+    # The slide is coarser than the training images, and would be withheld.
+    monkeypatch.setattr("oncozoo.preprocessing.images.learn_strangeness", lambda tiles: None)
+    cohort = with_images(tmp_path / "images", size=448)
+    model = oncozoo.train(Untrained(), cohort, verbose=False)
     (tmp_path / "slides").mkdir()
     write_slide(tmp_path / "slides" / "a.tiff", tissue(896, 1344, grain=128))
     (slide,) = read_images(tmp_path / "slides").pictures
