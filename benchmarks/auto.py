@@ -1,96 +1,103 @@
-"""`auto` beside ridge, lasso, 50-gene and forest models on the same folds, on every cohort.
+"""`auto` on the table tasks, beside other models on the same folds.
 
-Images enter the four references as the same backbone features that `auto` gets.
-Usage: python benchmarks/auto.py [COHORT ...]. Cohorts run side by side, one per core.
+    python benchmarks/auto.py simple DATA [--work FOLDER] [--only TASK ...]
+    python benchmarks/auto.py peers DATA --python PYTHON
+
+`simple` is scikit-learn's models on all tasks, and FOLDER keeps their predictions. `peers` is
+AutoGluon and GeneICL, which PYTHON must have, on the tasks that were set aside.
 """
 
-import os
-import sys
+import argparse
+import pickle
+import subprocess
 import tempfile
 import time
-from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 
+import auto_references
+import held_out
 import numpy as np
+import pandas as pd
+import table_tasks
 from joblib import Parallel, delayed
-from scipy.special import softmax
-from sklearn.ensemble import RandomForestClassifier
+from measuring import markdown
 
 import oncozoo
+from oncozoo.evaluation.nested import outer_folds
+from oncozoo.evaluation.settings import Settings
+from oncozoo.learning.rows import Rows
 
-COHORTS = [
-    "metabric",
-    "tcga_ov_stage",
-    "tcga_ov_subtype",
-    "tcga_brca_survival",
-    "tcga_brca_paired",
-    "breakhis",
-    "mias",
-    "mias_patches",
-    "glas",
-    "prostate_singh",
-    "prostate_singh_full",
-    "tcga_lusc",
-    "wdbc",
-]
+SIZES, SEEDS = {"all": 0, "80": 80}, (0, 1, 2)
+PEERS, PEER_FOLDS = ("AutoGluon", "GeneICL"), 3
 
 
-def references(cohort, fold_of: np.ndarray) -> dict[str, float]:
-    from oncozoo import models
-    from oncozoo.learning.linear import tune
-    from oncozoo.preprocessing.tabular import Features
-    from oncozoo.workflows import stages
-
-    def fifty(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.isin(np.arange(x.shape[1]), rows.outcome.best_features(x, y, 50))
-
-    rows, classes = stages.make_rows(models.entry("auto"), cohort), len(cohort.classes)
-    found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(cohort), classes)))
-    for k in np.unique(fold_of):
-        held = fold_of[rows.samples] == k
-        training, test = rows.take(~held).refolded(3, 0), rows.take(held)
-        features = [Features.learn(training, m) for m in rows.modalities]
-        x, new = (np.hstack([own.transform(part) for own in features]) for part in (training, test))
-        data = x, training
-        forest = RandomForestClassifier(200, random_state=0).fit(x, training.targets)
-        for name, p in {
-            "ridge": softmax(tune("ridge", *data).model.scores(new), axis=1),
-            "lasso": softmax(tune("lasso", *data).model.scores(new), axis=1),
-            "50 genes": softmax(tune("ridge", *data, fifty).model.scores(new), axis=1),
-            "forest": forest.predict_proba(new),
-        }.items():
-            found[name][fold_of == k] = p
-    once = np.ones((1, len(cohort)))
-    return {
-        name: rows.outcome.measures(cohort.labels, p, once)["auc"][0] for name, p in found.items()
-    }
+def beside_simple(name: str, size: str, seed: int, given: argparse.Namespace) -> dict:
+    cohort, settings = table_tasks.task(name, given.data), Settings("auto", seed=seed)
+    cohort = table_tasks.subsample(cohort, SIZES[size], seed) if SIZES[size] else cohort
+    folds, kept = outer_folds(cohort, settings), given.work / f"{name}.{SIZES[size]}.{seed}.pkl"
+    if not kept.exists():
+        kept.write_bytes(pickle.dumps([auto_references.predictions(cohort, f) for f in folds]))
+    by_model = pd.DataFrame(pickle.loads(kept.read_bytes())).to_dict("list")
+    by_model["auto"] = held_out.predictions(Rows.of(cohort), folds, settings)
+    aucs = {model: held_out.auc_and_loss(cohort, folds, p)[0] for model, p in by_model.items()}
+    return {"task": name, "patients": size, **aucs}
 
 
-def measure(name: str) -> tuple[float, float]:
-    cohort, fit = oncozoo.datasets.load(name), oncozoo.fit
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        run = fit("auto", cohort, folder, verbose=False)
-        seconds, scores = time.perf_counter() - start, run.metrics
-        others = references(cohort, run.predictions["fold"].to_numpy())
-    aucs, baseline = list(others.values()), scores["baselines"]["linear"]["auc"]["value"]
-    ours = scores["auc"]["value"]
-    cells = " | ".join(f"{value:.3f}" for value in (scores["accuracy"]["value"], ours, *aucs))
-    print(
-        f"| `{name}` | {cells} | {ours - max(aucs):+.3f} | {baseline:.3f} | {seconds:.0f} s |",
-        flush=True,
-    )
-    return ours, max(aucs)
+def simple(given: argparse.Namespace) -> None:
+    given.work.mkdir(parents=True, exist_ok=True)
+    runs = product(given.only or table_tasks.TASKS, SIZES, SEEDS)
+    results = Parallel(-1, batch_size=1)(delayed(beside_simple)(*run, given) for run in runs)
+    aucs = pd.DataFrame(results).groupby(["patients", "task"]).mean()
+    aucs.insert(4, "best of those", aucs[auto_references.NAMES].max(axis=1))
+    tasks = aucs.index.get_level_values("task")
+    markdown("AUC, mean of three seeds", ["Patients", "Task", *aucs], aucs.reset_index().values)
+    for title, chosen in {
+        "All tasks": aucs,
+        "Set aside": aucs[tasks.isin(table_tasks.SET_ASIDE)],
+        "No features chosen on all patients": aucs[~tasks.isin(table_tasks.PRESELECTED)],
+    }.items():
+        means = chosen.groupby("patients").mean().map("{:.4f}".format).reset_index()
+        markdown(f"{title} ({len(chosen) // len(SIZES)})", ["Patients", *aucs], means.values)
 
 
-def main() -> None:
-    print(
-        "| Cohort | Accuracy | AUC | Ridge | Lasso | 50 genes | Forest | Lead | Baseline | Time |"
-    )
-    print("|---" * 10 + "|", flush=True)
-    jobs = (delayed(measure)(name) for name in sys.argv[1:] or COHORTS)
-    ours, best = np.mean(Parallel(os.cpu_count(), batch_size=1)(jobs), axis=0)
-    print(f"\nMean AUC {ours:.4f}; best reference per cohort {best:.4f}")
+def beside_peers(given: argparse.Namespace) -> Iterator[list]:
+    """Each model trains on a fold and predicts the rest, with both cores and after its imports."""
+    train, figures = oncozoo.train, []
+    for name in given.only or table_tasks.SET_ASIDE:
+        cohort = table_tasks.task(name, given.data)
+        folds = outer_folds(cohort, Settings("auto", folds=PEER_FOLDS))
+        start, ours = time.perf_counter(), []
+        for samples in folds:
+            training = cohort.take(np.setdiff1d(np.arange(len(cohort)), samples))
+            model = train("auto", training, verbose=False)
+            answers = model.predict(cohort.take(samples)).filter(like="p_").astype(float)
+            # A row that is withheld counts as answered with the classes' shares.
+            shares = np.bincount(training.labels) / len(training)
+            ours.append(np.where(answers.isna(), shares, answers))
+        results = {"auto": (ours, time.perf_counter() - start)}
+        with tempfile.NamedTemporaryFile() as file:
+            tables = [auto_references.standardised(cohort, samples) for samples in folds]
+            Path(file.name).write_bytes(pickle.dumps(tables))
+            script = Path(__file__).with_name("auto_peers.py")
+            subprocess.run([given.python, script, file.name], check=True, capture_output=True)
+            results |= pickle.loads(Path(file.name).read_bytes())
+        figures.append([(*held_out.auc_and_loss(cohort, folds, p), s) for p, s in results.values()])
+        yield [name, *np.transpose(figures[-1]).ravel()]
+    yield ["mean", *np.mean(figures, axis=0).T.ravel()]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("against", choices=["simple", "peers"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("runs/references"))
+    parser.add_argument("--python", type=Path)
+    parser.add_argument("--only", nargs="+", choices=table_tasks.TASKS)
+    given = parser.parse_args()
+    if given.against == "simple":
+        simple(given)
+    else:
+        columns = product(("AUC", "Log loss", "Seconds"), ("auto", *PEERS))
+        markdown("Three folds", ["Task", *map(": ".join, columns)], beside_peers(given))

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 
 CORES = joblib.cpu_count()  # that this process may use, by its affinity and its container's quota
-CELLS = 2**17  # work on a smaller table is mostly Python's, which threads only slow down
+CELLS = 2**19  # work on a smaller table is mostly Python's, which threads only slow down
 
 
 def side_by_side(call: Callable[..., T], *items: Iterable[Any], cells: int) -> list[T]:

@@ -73,6 +73,13 @@ class Entry:
 
     paper: bool = False  # the printed sizes and settings, and unscreened optimisers
 
+    def is_thread_safe(self) -> bool:
+        """Whether `fit` may run for several folds at once, which then share the global generators.
+
+        It may if every random choice has a seed from `job.seed_for`, and no Keras model is fitted.
+        """
+        return False
+
     def encoder(self, modality: str) -> keras.Model:
         """For an image modality, a frozen model from encoded bytes to an array.
 

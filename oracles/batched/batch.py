@@ -142,7 +142,7 @@ class Batch:
         """Rows, and each one's share of its batch's loss, as (step, set, place in batch)."""
         longest = max(len(self.sets[s]) for s in sets)
         size = min(size, longest)
-        rows = np.zeros((len(sets), len(epochs), math.ceil(longest / size) * size), np.int32)
+        rows = np.zeros((len(sets), len(epochs), math.ceil(longest / size) * size), np.int64)
         used = np.zeros(rows.shape, np.float32)
         for i, s in enumerate(sets):
             used[i, :, : len(self.sets[s])] = 1

@@ -1,6 +1,7 @@
 """The padded weights of networks that train in the same call."""
 
 from collections.abc import Sequence
+from threading import Lock
 
 import numpy as np
 import tensorflow as tf
@@ -12,6 +13,8 @@ from oncozoo.oracles.batched.plan import Plan
 
 ROWS_PER_CALL = 512  # bounds the memory of a prediction
 SEED_LIMIT = 2**30  # a graph's seed is an int32, to which each layer adds its position
+LEAST_NOISE = 2**14  # random values, so that a small network's dropout masks do not repeat
+TRACING = Lock()  # folds that run side by side wait for one trace
 
 
 def unpadded(shape: Shape) -> tuple[slice, ...]:
@@ -61,7 +64,8 @@ class Block:
         zeros = [[np.zeros(w.shape, np.float32) for w in layer] for layer in weights]
         self.state = [weights, *[zeros] * SLOTS[self.plan.optimizer]]
         ranks = tuple(tuple(w.ndim - 2 for w in layer) for layer in weights)
-        self.graphs = graphs(self.plan.structure(shape), ranks)
+        with TRACING:
+            self.graphs = graphs(self.plan.structure(shape), ranks)
 
     def _initial_weights(self) -> list[list[np.ndarray]]:
         """A network's start depends on its plan, the seed and its set, never on its block."""
@@ -89,8 +93,14 @@ class Block:
     ) -> None:
         """Take these steps. Each has its `rows` as (set, batch), and their `shares` of the loss."""
         rows, shares = rows[steps], shares[steps]
-        counters = map(np.int32, (self.steps_done, self.seed % SEED_LIMIT, self.noise_per_row))
-        data = x.on(self.device), y.on(self.device), rows, shares
+        noise_size = max(2 * self.noise_per_row * rows.shape[2], LEAST_NOISE)
+        # An epoch's last batch is padded with rows of no weight, which need not run.
+        sizes = np.where(shares > 0, np.arange(rows.shape[2]) + 1, 1).max(axis=(1, 2))
+        layers, stream = len(self.plan.layers), np.random.PCG64(self.seed)
+        draws = stream.advance(self.steps_done * layers).random_raw((len(rows), layers))
+        bounds = np.int32(np.c_[sizes, draws % np.uint64(noise_size // 2)])
+        counters = map(np.int32, (self.steps_done, self.seed % SEED_LIMIT, noise_size))
+        data = x.on(self.device), y.on(self.device), rows, shares, bounds
         self.state = self.graphs.train(self.state, self.numbers, self.rates, *data, *counters)
         self.steps_done += len(rows)
 

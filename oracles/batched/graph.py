@@ -8,7 +8,7 @@ then that of the true ones, and a step at rate 1 is the true step.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import tensorflow as tf
@@ -19,7 +19,6 @@ from oncozoo.oracles.batched.tracing import trace
 
 SLOTS = {"adam": 2, "rmsprop": 2, "sgd": 0}  # arrays that each optimizer keeps beside a weight
 BETA_1, BETA_2, RHO, EPSILON = 0.9, 0.999, 0.9, 1e-7  # Keras's defaults for Adam and RMSprop
-LEAST_NOISE = 2**14  # random values, so that a small network's dropout masks do not repeat
 # TensorFlow's kernels give a variable of this name to the call that made it, and to no other.
 # No public function returns the name.
 ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
@@ -43,13 +42,15 @@ def forward(
     x: tf.Tensor,
     seed: tf.Tensor | None = None,
     noise: tf.Tensor | None = None,
+    starts: Sequence[tf.Tensor] = (),
 ) -> tuple[tf.Tensor, list[tf.Tensor]]:
     """The last layer's output as (set, candidate, row, output), and the layers' extra losses."""
     x = x[:, None]
     losses: list[tf.Tensor] = []
     for i, layer in enumerate(structure.layers):
         layer_seed = None if seed is None else seed + tf.constant([i, 0])
-        x = layer.batched(x, weights[i], Step(numbers[i], rates, layer_seed, noise, losses))
+        start = starts[i] if starts else None
+        x = layer.batched(x, weights[i], Step(numbers[i], rates, layer_seed, noise, start, losses))
     # Without the rank, some versions' graph optimiser prints a warning at the softmax.
     return tf.ensure_shape(x, [None] * 4), losses
 
@@ -106,33 +107,34 @@ def train(
     targets: tf.Tensor,
     rows: tf.Tensor,
     shares: tf.Tensor,
+    bounds: tf.Tensor,
     steps_done: tf.Tensor,
     seed: tf.Tensor,
-    noise_per_row: tf.Tensor,
+    noise_size: tf.Tensor,
 ) -> list[Weights]:
     """The `state` (weights, then optimizer slots) after some more steps.
 
     `rows` indexes `x` and `targets` as (step, set, place in batch), and `shares` gives each of
-    those rows its share of the step's loss.
+    those rows its share of the step's loss. For each step, `bounds` has the size of its batch and
+    then, for each layer, where its stretch of noise starts.
+
+    TensorFlow keeps int32 tensors on the host, and others on the GPU. A step works out its sizes
+    from int32 inputs alone, so the host never waits for the GPU.
     """
-    noise_size = tf.maximum(2 * noise_per_row * tf.shape(rows)[2], LEAST_NOISE)
     noise = tf.random.stateless_uniform([noise_size], tf.stack([seed, -1]), alg="philox")
-    # An epoch's last batch is padded with rows of no weight, which need not run.
-    places = tf.range(tf.shape(rows)[2]) + 1
-    batch_sizes = tf.reduce_max(tf.where(shares > 0, places, 1), (1, 2))
     rate_column = rates[:, None]
     variables = tf.nest.map_structure(temporary_variable, state)
     weights_with_slots = list(zip(*(tf.nest.flatten(part) for part in variables), strict=True))
 
     def step(i: tf.Tensor) -> tuple[tf.Tensor]:
-        size = [-1, tf.gather(batch_sizes, i)]
-        batch = tf.slice(tf.gather(rows, i), [0, 0], size)
-        share = tf.expand_dims(tf.slice(tf.gather(shares, i), [0, 0], size), 1) / rate_column
+        size, *starts = tf.unstack(bounds[i], 1 + len(structure.layers))
+        batch, share = rows[i, :, :size], shares[i, :, None, :size] / rate_column
         weights = tf.nest.map_structure(read, variables[0])
         with tf.GradientTape() as tape:
             tape.watch(weights)
             inputs, step_seed = tf.gather(x, batch), tf.stack([seed, steps_done + i])
-            z, losses = forward(structure, weights, numbers, rates, inputs, step_seed, noise)
+            chance = step_seed, noise, starts
+            z, losses = forward(structure, weights, numbers, rates, inputs, *chance)
         by_z = structure.loss.gradient(z, tf.gather(targets, batch)[:, None]) * share[..., None]
         gradients = tape.gradient([z, *losses], weights, [by_z, *[share] * len(losses)])
         for tuned, layer_weights, layer_gradients in zip(numbers, weights, gradients, strict=True):
@@ -178,8 +180,8 @@ def graphs(structure: Structure, ranks: tuple[tuple[int, ...], ...]) -> Graphs:
     state = [weights] * (1 + SLOTS[structure.optimizer])
     numbers = [{name: spec(1) for name in layer.numbers()} for layer in structure.layers]
     rates, x, targets = spec(1), spec(structure.input_rank + 1), spec(2)
-    rows, shares, counters = spec(3, tf.int32), spec(3), [spec(0, tf.int32)] * 3
-    training = state, numbers, rates, x, targets, rows, shares, *counters
+    rows, shares, counters = spec(3, tf.int64), spec(3), [spec(0, tf.int32)] * 3
+    training = state, numbers, rates, x, targets, rows, shares, spec(2, tf.int32), *counters
     return Graphs(
         trace(functools.partial(train, structure), *training),
         trace(functools.partial(predict, structure), weights, numbers, rates, x, spec(2, tf.int32)),

@@ -41,6 +41,7 @@ class Step:
     scale: tf.Tensor  # the true weights are the stored ones times this
     seed: tf.Tensor | None  # None when predicting
     noise: tf.Tensor | None = None  # a long run of values from 0 to 1
+    start: tf.Tensor | None = None  # a random place in the first half of that run
     losses: list[tf.Tensor] = field(default_factory=list)  # extra loss terms, one value per row
 
     def uniform(self, shape: tf.Tensor) -> tf.Tensor:
@@ -48,9 +49,8 @@ class Step:
 
         Drawing a batch of wide rows anew would take several times as long as the rest of a step.
         """
-        count = tf.reduce_prod(shape, keepdims=True)
-        start = tf.random.stateless_uniform([1], self.seed, 0, tf.size(self.noise) // 2, tf.int32)
-        return tf.reshape(tf.slice(self.noise, start, count), shape)
+        count = math.prod(tf.unstack(shape))  # a reduction would run on the GPU
+        return tf.reshape(tf.slice(self.noise, [self.start], [count]), shape)
 
     def affine(self, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
         """x @ kernel + bias, over the last axis of a rank-4 x, for a layer with `outputs_first`."""

@@ -38,6 +38,7 @@ class Search:
         optimiser: a class from `OPTIMISERS`.
         budget: about how many trials will run. It sets the population and the schedules.
         screen: whether a surrogate model chooses among many moves. False is the printed algorithm.
+        first: points to try before any of the optimiser's own.
 
     Example:
         >>> from oncozoo.oracles import OPTIMISERS, Dimension
@@ -59,6 +60,7 @@ class Search:
         budget: int,
         seed: int = 0,
         screen: bool = True,
+        first: Sequence[np.ndarray] = (),
     ) -> None:
         self.space, self.budget, self.seed = space, budget, seed
         self.screened = screen and optimiser.screenable
@@ -66,6 +68,7 @@ class Search:
         self.running: dict[int, np.ndarray] = {}
         self._optimiser_class = optimiser
         self._tried = Tried(space)
+        self._first = list(first)
         self._points: list[np.ndarray] = []
         self._losses: list[float] = []
         self._begin()
@@ -90,6 +93,7 @@ class Search:
         self._tried.grow(space)
         if len(defaults):
             self._points = [np.append(point, defaults) for point in self._points]
+            self._first = [np.append(point, defaults) for point in self._first]
             self.running = {n: np.append(point, defaults) for n, point in self.running.items()}
             for point in self.running.values():
                 self._tried.record(point, None)
@@ -149,9 +153,14 @@ class Search:
             worst = int(np.argmax(self._losses[: -MEMORY // 4]))
             del self._points[worst], self._losses[worst]
 
+    @property
+    def _opening(self) -> int:
+        """The trials of a screened search that come before any rated move."""
+        return max(self.optimiser.size, len(self._first))
+
     def _updated_screen(self, choosing: bool) -> Screen | None:
         """The screen, once the first positions are out and there is something to learn from."""
-        opening = self.asked < self.optimiser.size or self.finished < LEAST_RESULTS
+        opening = self.asked < self._opening or self.finished < LEAST_RESULTS
         if self._screen is None or opening:
             return None
         self._screen.fit_settings(self._points, self._losses, self.finished)
@@ -163,13 +172,15 @@ class Search:
 
     def _unscreened_move(self, rng: np.random.Generator) -> np.ndarray:
         """The optimiser's next move that is not a repeat, as one row or none."""
-        if not self.space.size or (self.screened and self.asked >= self.optimiser.size):
+        if not self.space.size or (self.screened and self.asked >= self._opening):
             return self._tried.untried_near(rng.random((1, self.space.size)), 1, rng)
         self.optimiser.budget = self.budget
         for repeats in range(MOST_REPEATS + 1):
             self.optimiser.spent = self.asked
             move = self.optimiser.ask()
             point = (move.x + 1) / 2
+            if self.asked < len(self._first) and not repeats:
+                point = self._first[self.asked]
             known_loss = self._tried.loss(point)
             if known_loss is None or self.screened or repeats == MOST_REPEATS:
                 break

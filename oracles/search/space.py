@@ -1,7 +1,7 @@
 """Search spaces: named, possibly conditional parameters, coded as points of the unit cube."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -197,6 +197,10 @@ class Space:
             if all(values.get(parent) in allowed for parent, allowed in dimension.conditions):
                 values.setdefault(dimension.name, dimension.value(position))
         return values
+
+    def point(self, values: Mapping[str, Any]) -> np.ndarray:
+        """The point nearest to these values, which name every parameter."""
+        return np.array([dimension.position(values[dimension.name]) for dimension in self.free])
 
     def walk(self) -> Iterator[np.ndarray]:
         """A point for every configuration, in order. The last active coordinate varies fastest."""

@@ -1,5 +1,6 @@
 """Between KerasTuner's hyperparameters and our spaces."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras_tuner
@@ -53,6 +54,17 @@ class HyperParameters(keras_tuner.HyperParameters):
 def parents_first(space: list[Any]) -> list[Any]:
     """Workers send a space sorted by type. A child always has more conditions than its parent."""
     return sorted(space, key=lambda parameter: len(parameter.conditions))
+
+
+def first_values(space: list[Any], portfolio: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """The values that a search starts with: the defaults, then each of `portfolio` on top of them.
+
+    Without a declared default KerasTuner takes the lowest value, and that corner is not tried.
+    """
+    defaults = {parameter.name: parameter.default for parameter in space}
+    lowest = {p.name: p.min_value if isinstance(p, Int | Float) else p.values[0] for p in space}
+    is_declared = any(defaults[name] not in (value, False) for name, value in lowest.items())
+    return [defaults] * is_declared + [{**defaults, **values} for values in portfolio]
 
 
 def dimension(parameter: Any) -> Dimension:

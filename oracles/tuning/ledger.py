@@ -51,8 +51,10 @@ class Ledger:
         self._written = len(events)
         self.parameters = hps.declarations(header["space"])
         self._declared_early = {parameter.name for parameter in self.parameters}
+        space = self._space()
+        first = [space.point(values) for values in header.get("first", [])]
         self.search = Search(
-            self._space(), optimiser, header["budget"], header["seed"], header["screen"]
+            space, optimiser, header["budget"], header["seed"], header["screen"], first
         )
         self.trials: dict[str, Trial] = {}
         self.ended: list[str] = []

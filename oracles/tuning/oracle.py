@@ -5,7 +5,7 @@ import math
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -49,6 +49,8 @@ class SwarmOracle(keras_tuner.Oracle):
         keep_weights: how many of the best trials keep their weights on disk. None keeps all.
         lease: seconds after which a silent worker's trial is given out again. By default, three
             times the slowest trial so far.
+        portfolio: values to try after the declared defaults, which come first. Each takes the
+            default of any parameter that it leaves out. Random search tries neither.
 
     Example:
         >>> from oncozoo.oracles import AntLionOracle
@@ -78,6 +80,7 @@ class SwarmOracle(keras_tuner.Oracle):
         max_consecutive_failed_trials: int | None = None,
         keep_weights: int | None = 5,
         lease: float | None = None,
+        portfolio: Sequence[Mapping[str, Any]] = (),
     ) -> None:
         super().__init__(
             objectives.create(objective),
@@ -93,6 +96,7 @@ class SwarmOracle(keras_tuner.Oracle):
         )
         self.seed = whole_number("seed", seed, 0)
         self.screen = bool(screen) and self.optimiser.screenable
+        self.portfolio = portfolio
         self.keep_weights = whole_number("keep_weights", keep_weights, 0)
         self._lock = threading.RLock()  # KerasTuner's own stays held after an exception
         self._leases = Leases(lease)
@@ -260,6 +264,8 @@ class SwarmOracle(keras_tuner.Oracle):
             return self._ledger
 
     def _open(self, events: list[dict[str, Any]], journal: Journal | None) -> None:
+        # Random search is what the others are measured against, so it gets no help.
+        first = hps.first_values(self._declared.space, self.portfolio)
         header = {
             "format": FORMAT,
             "optimiser": self.optimiser.title,
@@ -269,6 +275,7 @@ class SwarmOracle(keras_tuner.Oracle):
             "maximise": self.objective.direction == "max",
             "budget": self.max_trials or OPEN_BUDGET,
             "space": hps.describe(hps.parents_first(self._declared.space)),
+            "first": first if self.optimiser.screenable else [],
         }
         self._ledger = Ledger(header, self.optimiser, events, journal)
         self.seed = self._ledger.header["seed"]

@@ -131,7 +131,7 @@ def test_the_baselines_do_not_lose_age_and_stage_among_genes():
 def test_a_users_entry_can_tune_a_ridge_model():
     cohort, hazard = simulated(600)
     rows, x = Rows.of(cohort).for_training().refolded(3, 0), np.float32(np.log(hazard))[:, None]
-    model = tune("ridge", x, rows).model
+    model = tune(x, rows).model
     events, exposure = rows.targets.T
     assert 0.7 < model.kernel.item() < 1.2
     assert exposure @ np.exp(model.scores(x)[:, 0]) == pytest.approx(events.sum(), rel=0.03)

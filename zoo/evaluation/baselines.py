@@ -106,11 +106,11 @@ def tuned_ridge(training: Rows, columns: Columns) -> tuple[Linear, Outcome]:
         likelihood = outcome.likelihood(training.targets)
         best = averaged_ridge(x, columns.is_clinical, lambda *_: scales, likelihood, training.folds)
     else:
-        candidates = [tune("ridge", x, training)]
+        candidates = [tune(x, training)]
         # Thousands of columns of one modality can outweigh a few hundred of another. Against that,
         # the baseline may give each modality the same total variance.
         scales = prior_scales(columns.modality, np.zeros(x.shape[1], bool))
         if len(set(scales)) > 1:
-            candidates.append(tune("ridge", x, training, lambda *_: scales))
+            candidates.append(tune(x, training, scales))
         best = min(candidates, key=lambda candidate: candidate.loss)
     return best.model, outcome.calibrated(outcome.link(best.held_out), training.targets)

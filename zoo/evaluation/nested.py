@@ -1,6 +1,7 @@
 """Nested evaluation: all that learns sees only an outer fold's training patients."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from oncozoo.evaluation.baselines import fit_baselines, linear_baseline
 from oncozoo.evaluation.importance import effects
 from oncozoo.evaluation.maps import held_out_maps
 from oncozoo.evaluation.records import FoldResult
-from oncozoo.evaluation.settings import UNPREPARED, Settings
+from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.folds import split
 from oncozoo.learning.inference import outputs
 from oncozoo.learning.job import Job
@@ -71,19 +72,25 @@ class Study:
     rows: Rows
     settings: Settings
 
-    def learn(self, rows: Rows, folder: Path, status: Status = lambda text: None) -> Learned:
-        """Runs the entry's whole recipe on these rows. Its stages are kept in `folder`."""
+    def learn(
+        self, rows: Rows, folder: Path, status: Status = lambda text: None, only: Rows | None = None
+    ) -> Learned:
+        """Runs the entry's whole recipe on these rows. Its stages are kept in `folder`.
+
+        If the model will answer `only` some rows, checks that none of them can fail are not tuned.
+        """
         settings = self.settings
         screen = not settings.paper
         job = Job(folder, settings.seed, settings.oracle, settings.trials, screen, status)
         rows = job.refold("folds", rows.for_training(), INNER_FOLDS)
+        seeding = nullcontext() if self.entry.is_thread_safe() else seeded(job.seed_for("entry"))
         # Idle BLAS threads spin on the cores that training needs, and their count changes sums.
-        with one_thread(), seeded(job.seed_for("entry")):
-            is_unprepared = (folder.parent / UNPREPARED).exists()
-            intake = Intake.none(rows) if is_unprepared else self.entry.intake(rows)
+        with one_thread(), seeding:
+            intake = self.entry.intake(rows)
             job.record.ranked = [m for m, layers in intake.layers.items() if "ranks" in layers]
             head = self.entry.fit(prepared := intake.prepare(rows), job)
-            return Learned(head, job, rows.outcome, guarded(intake, head, rows), prepared)
+            intake = guarded(intake, head, rows, prepared, only)
+            return Learned(head, job, rows.outcome, intake, prepared)
 
     def divided(self, held_out: np.ndarray) -> tuple[Rows, Rows]:
         """The training rows, and those of the held-out samples."""
@@ -103,7 +110,7 @@ class Study:
     ) -> FoldResult:
         """Learns without the held-out samples, then predicts them."""
         training, test = self.divided(held_out)
-        head, job, outcome, intake, training = self.learn(training, folder, status)
+        head, job, outcome, intake, training = self.learn(training, folder, status, test)
         is_withheld, test = intake.withheld(test.cohort) != "", intake.prepare(test)
         is_withheld |= intake.refuses_images(test)
         status("scoring")

@@ -18,10 +18,6 @@ def flag_value(name: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
-# A file beside the tasks' folders. It marks stages that version 0.1.0 made, from raw tables.
-UNPREPARED = "unprepared"
-
-
 @dataclass(frozen=True)
 class Settings:
     """All that the user chose, apart from the cohort."""

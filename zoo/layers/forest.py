@@ -15,14 +15,14 @@ FEWEST_IN_LEAF = 2
 _NO_CHILD = -1  # how scikit-learn marks a leaf
 
 
-def merge_single_patient_leaves(forest: Any, x: np.ndarray, groups: np.ndarray) -> None:
+def merge_single_patient_leaves(forest: Sequence[Any], x: np.ndarray, groups: np.ndarray) -> None:
     """Undoes, in place, every split that leaves one patient alone on a side.
 
     `min_samples_leaf` counts rows, and one patient may have several.
 
     Args:
-        forest: A scikit-learn forest, fitted without bootstrapping.
-        x: The rows that it was fitted on.
+        forest: scikit-learn trees, fitted without bootstrapping.
+        x: The rows that they were fitted on.
         groups: Each row's patient.
 
     Example:
@@ -34,10 +34,10 @@ def merge_single_patient_leaves(forest: Any, x: np.ndarray, groups: np.ndarray) 
         [7.0, 7.0, 7.0, 7.0]
     """
     names, patient = np.unique(groups, return_inverse=True)
-    if len(names) == len(x) and forest.min_samples_leaf >= FEWEST_IN_LEAF:
+    if len(names) == len(x) and forest[0].min_samples_leaf >= FEWEST_IN_LEAF:
         return
     rows_of_patient = sparse.csr_matrix((np.ones(len(x)), (patient, np.arange(len(x)))))
-    for estimator in forest.estimators_:
+    for estimator in forest:
         tree = estimator.tree_
         patients = (rows_of_patient @ estimator.decision_path(x)).getnnz(axis=0)
         smaller_side = np.minimum(patients[tree.children_left], patients[tree.children_right])
@@ -54,18 +54,15 @@ class Forest(Fitted):
         self.depth = depth
 
     @classmethod
-    def of(
-        cls, forests: Sequence[tuple[Any, np.ndarray]], classes: int | None = None
-    ) -> keras.Layer:
+    def of(cls, forests: Sequence[tuple[Sequence[Any], np.ndarray]]) -> keras.Layer:
         """Makes one layer of several forests.
 
         Args:
-            forests: Fitted scikit-learn forests, each with the input columns that it was fitted on.
-            classes: For classifiers, the number of classes, of which a forest may have seen only
-                some. Regressors need none, and may have any number of outputs.
+            forests: Fitted scikit-learn regression trees with any number of outputs, and the input
+                columns that those trees were fitted on.
 
         Returns:
-            A layer that gives class shares or the regressors' outputs, averaged over all trees.
+            A layer that gives the mean of all trees' outputs.
 
         Example:
             >>> from sklearn.ensemble import ExtraTreesRegressor
@@ -73,26 +70,28 @@ class Forest(Fitted):
             >>> Forest.of([(forest, np.array([1]))])(np.float32([[0, 1]])).numpy().tolist()
             [[2.0, 20.0]]
         """
-        nodes: dict[str, list] = {"feature": [], "threshold": [], "children": [], "shares": []}
-        roots, count, depth = [], 0, 0
-        for forest, columns in forests:
-            for tree in (estimator.tree_ for estimator in forest.estimators_):
-                if hasattr(forest, "classes_"):
-                    vectors = tree.value[:, 0] @ np.eye(classes or 0)[forest.classes_]
-                else:
-                    vectors = tree.value[:, :, 0]
-                kept = _reachable_nodes(tree)
-                children = np.c_[tree.children_left, tree.children_right][kept]
-                is_leaf = children[:, 0] == _NO_CHILD
-                children[is_leaf] = kept[is_leaf, None]  # so that further steps stay there
-                nodes["children"].append(np.searchsorted(kept, children).ravel() + count)
-                nodes["feature"].append(columns[np.where(is_leaf, 0, tree.feature[kept])])
-                nodes["threshold"].append(np.where(is_leaf, 0, tree.threshold[kept]))
-                nodes["shares"].append(vectors[kept])
-                roots.append(count)
-                count, depth = count + len(kept), max(depth, int(tree.max_depth))
-        arrays = {name: np.concatenate(parts) for name, parts in nodes.items()}
-        return cls.holding({**arrays, "roots": np.array(roots)}, depth=depth)
+        trees = [(tree.tree_, columns) for forest, columns in forests for tree in forest]
+        sizes = [tree.node_count for tree, _ in trees]
+        roots = np.cumsum(sizes) - sizes
+        children = np.hstack([[tree.children_left, tree.children_right] for tree, _ in trees]).T
+        is_leaf = children[:, 0] == _NO_CHILD
+        children += np.repeat(roots, sizes)[:, None]
+        children[is_leaf] = np.flatnonzero(is_leaf)[:, None]  # so that further steps stay there
+        # Nodes under an undone split must not be saved.
+        levels = [roots]
+        while len(splits := levels[-1][~is_leaf[levels[-1]]]):
+            levels.append(children[splits].ravel())
+        kept = np.sort(np.concatenate(levels))
+        feature = np.concatenate([columns[np.maximum(tree.feature, 0)] for tree, columns in trees])
+        threshold = np.concatenate([tree.threshold for tree, _ in trees])
+        arrays = {
+            "feature": np.where(is_leaf, 0, feature)[kept],
+            "threshold": np.where(is_leaf, 0, threshold)[kept],
+            "children": np.searchsorted(kept, children[kept]).ravel(),
+            "shares": np.concatenate([tree.value[:, :, 0] for tree, _ in trees])[kept],
+            "roots": np.searchsorted(kept, roots),
+        }
+        return cls.holding(arrays, depth=len(levels) - 1)
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         rows, width = tf.unstack(tf.shape(x))
@@ -111,12 +110,3 @@ class Forest(Fitted):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "depth": self.depth}
-
-
-def _reachable_nodes(tree: Any) -> np.ndarray:
-    """The nodes that a row can reach, in order. Those under an undone split must not be saved."""
-    levels = [np.zeros(1, int)]
-    while len(levels[-1]):
-        children = np.r_[tree.children_left[levels[-1]], tree.children_right[levels[-1]]]
-        levels.append(children[children != _NO_CHILD])
-    return np.sort(np.concatenate(levels))

@@ -11,6 +11,11 @@ import tensorflow as tf
 CLIP = 5.0  # standard deviations: an outlier cannot outweigh the rest of a row
 
 
+def as_stored(array: np.ndarray) -> np.ndarray:
+    """The array in the type that a `Fitted` layer keeps it in."""
+    return array.astype(np.int32 if array.dtype.kind in "iu" else np.float32)
+
+
 class Fitted(keras.Layer):
     """A layer whose state is named arrays, learned outside Keras and saved as frozen weights."""
 
@@ -37,10 +42,10 @@ class Fitted(keras.Layer):
             >>> Columns.holding({"columns": np.array([2, 0])})(np.float32([[5, 6, 7]])).numpy()
             array([[7., 5.]], dtype=float32)
         """
-        kinds = {name: "int32" if a.dtype.kind in "iu" else "float32" for name, a in arrays.items()}
-        layer = cls({name: (a.shape, kinds[name]) for name, a in arrays.items()}, **kwargs)
+        arrays = {name: as_stored(array) for name, array in arrays.items()}
+        layer = cls({name: (a.shape, a.dtype.name) for name, a in arrays.items()}, **kwargs)
         for name, array in arrays.items():
-            getattr(layer, name).assign(array.astype(kinds[name]))
+            getattr(layer, name).assign(array)
         return layer
 
     def get_config(self) -> dict[str, Any]:
@@ -68,6 +73,28 @@ def pick(x: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
 def signed_log(x: tf.Tensor, floor: tf.Tensor) -> tf.Tensor:
     """A logarithm that is linear below `floor`, so zeros and negative intensities keep order."""
     return tf.asinh(x / floor)
+
+
+def z_scores(
+    x: tf.Tensor,
+    columns: tf.Tensor,
+    floor: tf.Tensor,
+    mean: tf.Tensor,
+    deviation: tf.Tensor,
+    fill: float | None,
+) -> tf.Tensor:
+    """What a `Standardize` layer gives."""
+    x = pick(x, columns)
+    # The logarithm is slow, and most tables need none. An export keeps only the branch in use.
+    known = tf.math.is_finite(x)
+    raw, logged = tf.where(known, x, 0.0), floor > 0
+    x = tf.cond(
+        tf.reduce_any(logged),
+        lambda: tf.where(logged, signed_log(raw, tf.where(logged, floor, 1.0)), raw),
+        lambda: raw,
+    )
+    z = tf.clip_by_value((x - mean) / deviation, -CLIP, CLIP)
+    return tf.where(known, z, np.nan if fill is None else float(fill))
 
 
 @keras.saving.register_keras_serializable("oncozoo")
@@ -104,17 +131,8 @@ class Standardize(Fitted):
         self.fill = fill
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        x = pick(x, self.columns.value)
-        # The logarithm is slow, and most tables need none. An export keeps only the branch in use.
-        known = tf.math.is_finite(x)
-        raw, logged = tf.where(known, x, 0.0), self.floor.value > 0
-        x = tf.cond(
-            tf.reduce_any(logged),
-            lambda: tf.where(logged, signed_log(raw, tf.where(logged, self.floor, 1.0)), raw),
-            lambda: raw,
-        )
-        z = tf.clip_by_value((x - self.mean) / self.deviation, -CLIP, CLIP)
-        return tf.where(known, z, np.nan if self.fill is None else float(self.fill))
+        state = {name: getattr(self, name).value for name in self.arrays}
+        return z_scores(x, fill=self.fill, **state)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape[0], self.columns.shape[0]

@@ -14,10 +14,13 @@ from oncozoo.learning.folds import SEARCH_ROWS, Folds
 from oncozoo.learning.records import JobRecord, SearchRecord
 from oncozoo.learning.rows import Rows
 from oncozoo.oracles import ORACLES, Tuner
+from oncozoo.oracles.search.loop import default_batch_size
 from oncozoo.oracles.selection import select_features
 from oncozoo.oracles.storage import write_atomic
 
 OPENING_TRIALS = 4  # the fewest first positions that a screened search tries before any move
+# A shortlist has at most so many candidates, and none whose loss is this share above the best.
+SHORTLIST, NEAR_BEST = 3, 0.25
 
 
 @dataclass
@@ -55,6 +58,12 @@ class Job:
         return rows.refolded(count, self.seed_for(name))
 
     def search(
+        self, name: str, hypermodel: keras_tuner.HyperModel, *args: Any, **kwargs: Any
+    ) -> keras_tuner.HyperParameters:
+        """The best candidate of a `shortlist`."""
+        return self.shortlist(name, hypermodel, *args, **kwargs)[0]
+
+    def shortlist(
         self,
         name: str,
         hypermodel: keras_tuner.HyperModel,
@@ -64,8 +73,8 @@ class Job:
         networks: int | None = None,
         batch: int | None = None,
         **kwargs: Any,
-    ) -> keras_tuner.HyperParameters:
-        """Searches a hypermodel's space.
+    ) -> list[keras_tuner.HyperParameters]:
+        """Searches a hypermodel's space, starting with its defaults and its `portfolio`.
 
         Args:
             name: The stage's name.
@@ -76,7 +85,8 @@ class Job:
             batch: The candidates in one call of `fit_batch`. By default it follows from `trials`.
 
         Returns:
-            The hyperparameters with the lowest `val_loss`.
+            The few candidates with the lowest `val_loss`, best first. Their order is partly
+            chance, so the mean of their models predicts better than the first alone.
         """
         oracle, trials = self.oracle or oracle, self.trials or trials
         ended = 0
@@ -88,21 +98,24 @@ class Job:
 
         on_batch(0)
         objective = keras_tuner.Objective("val_loss", "min")
+        portfolio, seed = getattr(hypermodel, "portfolio", ()), self.seed_for(name)
         tuner = Tuner(
-            ORACLES[oracle](objective, trials, seed=self.seed_for(name), screen=self.screen),
+            ORACLES[oracle](objective, trials, seed=seed, screen=self.screen, portfolio=portfolio),
             hypermodel,
             directory=self.folder,
             project_name=name,
-            batch_size=batch,
+            batch_size=batch or max(OPENING_TRIALS, default_batch_size(trials)),
             fingerprint=name,  # the run folder is already tied to its data
             on_batch=on_batch,
         )
         tuner.search(*args, **kwargs)
-        best = tuner.get_best_hyperparameters(1)[0]
+        leaders = tuner.oracle.get_best_trials(SHORTLIST)
+        limit = leaders[0].score + NEAR_BEST * abs(leaders[0].score)
+        best = [trial.hyperparameters for trial in leaders if trial.score <= limit]
         scores = [trial["score"] for trial in tuner.history()]
         per_trial = len(kwargs.get("folds", [None])) if networks is None else networks
         self.record.fits += len(scores) * per_trial
-        self._record_search(name, oracle, "validation loss", scores, best.values)
+        self._record_search(name, oracle, "validation loss", scores, best[0].values)
         return best
 
     def select(

@@ -1,6 +1,5 @@
-"""Choosing a linear model's penalty by inner folds."""
+"""Choosing a ridge model's penalty by inner folds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
@@ -13,6 +12,7 @@ from oncozoo.oracles.threads import side_by_side
 from oncozoo.statistics.linear import Linear
 
 PATIENCE = 2  # weaker penalties that are tried past the best so far
+AT_ONCE = 4  # penalties in one call of a solver
 
 
 @dataclass(frozen=True)
@@ -22,55 +22,45 @@ class Tuned:
     loss: float  # of those
 
 
-def tune(
-    name: str,
-    x: np.ndarray,
-    rows: Rows,
-    screen: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
-) -> Tuned:
-    """The model at the penalty with the lowest cross-validated loss.
+def tune(x: np.ndarray, rows: Rows, factors: np.ndarray | None = None) -> Tuned:
+    """The outcome's ridge model at the penalty with the lowest cross-validated loss.
 
     Args:
-        name: One of the outcome's `linear_solvers`, such as "ridge".
         x: The features of `rows`.
         rows: They give the outcome, the targets and the inner folds.
-        screen: From features and targets, a factor for each feature; 0 drops it. It is learned
-            in each fold.
+        factors: One for each feature. The larger it is, the less that feature is shrunk.
 
     Returns:
         The model of all rows, and its out-of-fold scores.
     """
+    if factors is not None:
+        tuned = tune(x * factors.astype(x.dtype), rows)
+        kernel = tuned.model.kernel * factors[:, None].astype(x.dtype)
+        return Tuned(Linear(kernel, tuned.model.bias), tuned.held_out, tuned.loss)
+    penalty, held_out, loss = best_penalty([x] * len(rows.folds), rows)
+    outcome = rows.outcome
+    solver = outcome.ridge_solver(x, rows.targets, outcome.units, rows.weights)
+    return Tuned(solver.path(np.array([penalty]))[0], held_out, loss)
+
+
+def best_penalty(views: list[np.ndarray], rows: Rows) -> tuple[float, np.ndarray, float]:
+    """The best ridge penalty, its out-of-fold scores and their loss.
+
+    Each inner fold has its own view of all rows, such as the features that it ranks best.
+    """
     outcome, y, weights, folds = rows.outcome, rows.targets, rows.weights, rows.folds
-    solver, units = outcome.linear_solvers[name], outcome.units
-
-    def path(index: np.ndarray | slice) -> Callable[[float], Linear]:
-        """The function from a penalty to the model of these rows."""
-        features = x[index]
-        if screen is None:
-            return solver(features, y[index], units, weights[index]).fit
-        factors = screen(features, y[index]).astype(x.dtype)
-        kept = factors > 0
-        fit = solver(features[:, kept] * factors[kept], y[index], units, weights[index]).fit
-
-        def on_all_features(penalty: float) -> Linear:
-            narrow, kernel = fit(penalty), np.zeros((len(kept), units), x.dtype)
-            kernel[kept] = narrow.kernel * factors[kept, None]
-            return Linear(kernel, narrow.bias)
-
-        return on_all_features
-
-    each = partial(side_by_side, cells=x.size)
-    paths = each(path, [training for training, _ in folds])
-    validation = [x[held] for _, held in folds]
-    scores, losses = [], []
-    for penalty in solver.penalties:
-        parts = each(lambda fit, new, at: fit(at).scores(new), paths, validation, repeat(penalty))
-        scores.append(out_of_fold(parts, folds))
-        losses.append(outcome.loss.value(outcome.link(scores[-1]), y, weights))
+    ridge, each = outcome.ridge_solver, partial(side_by_side, cells=views[0].size)
+    training, validation = zip(*folds, strict=True)
+    solvers = each(lambda x, at: ridge(x[at], y[at], outcome.units, weights[at]), views, training)
+    unseen = [x[held] for x, held in zip(views, validation, strict=True)]
+    scores: list[np.ndarray] = []
+    losses: list[float] = []
+    for start in range(0, len(ridge.penalties), AT_ONCE):
+        some = repeat(ridge.penalties[start : start + AT_ONCE])
+        parts = each(lambda solver, new, at: solver.path(at).scores(new), solvers, unseen, some)
+        scores += list(out_of_fold(parts, folds).swapaxes(0, 1))
+        losses += [outcome.loss.value(outcome.link(new), y, weights) for new in scores[start:]]
         best = int(np.argmin(losses))
         if len(losses) - best > PATIENCE:
             break
-    del paths, validation
-    fit = path(slice(None))
-    models = [fit(penalty) for penalty in solver.penalties[: best + 1]]
-    return Tuned(models[-1], scores[best], losses[best])
+    return float(ridge.penalties[best]), scores[best], losses[best]

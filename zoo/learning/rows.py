@@ -1,5 +1,6 @@
 """A cohort as entries see it: one row per sample, whose images are a bag of encoded tiles."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -73,6 +74,13 @@ class Rows:
     @property
     def images(self) -> list[str]:
         return list(self._bags)
+
+    @property
+    def cells(self) -> int:
+        """The size of the whole cohort's tables and encoded images."""
+        tables = [x.values for x in self._cohort.modalities.values() if isinstance(x, Table)]
+        arrays = [*tables, *(bags.values for bags in self._bags.values())]
+        return sum(math.prod(array.shape) for array in arrays)
 
     @property
     def truth(self) -> np.ndarray:

@@ -136,8 +136,8 @@ class Outcome(Scoring):
 
     @property
     @abstractmethod
-    def linear_solvers(self) -> Mapping[str, Any]:
-        """By name, what `learning.linear.tune` takes. Every outcome has "ridge"."""
+    def ridge_solver(self) -> Any:
+        """The class through which `learning.linear.tune` fits its ridge models."""
 
     @abstractmethod
     def estimator(self, classifier: type, regressor: type) -> type:
@@ -146,10 +146,6 @@ class Outcome(Scoring):
     @abstractmethod
     def estimate_by(self, estimator: Any, x: np.ndarray) -> np.ndarray:
         """What such an estimator, once fitted, estimates for `x`."""
-
-    @abstractmethod
-    def forest_layer(self, forests: Sequence[tuple[Any, np.ndarray]]) -> "keras.Layer":
-        """The mean estimate of fitted forests, each given with the columns that it takes."""
 
     # Predictions
 

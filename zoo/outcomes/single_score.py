@@ -1,7 +1,7 @@
 """What survival and quantities share: models give one score a row, and a likelihood judges it."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,7 +11,7 @@ from scipy import optimize
 
 from oncozoo.outcomes.outcome import Outcome
 from oncozoo.statistics.likelihoods import Likelihood
-from oncozoo.statistics.linear import Linear
+from oncozoo.statistics.linear import Path
 from oncozoo.statistics.ridge import VARIANCES, RidgePath
 from oncozoo.statistics.weighted import ratio
 
@@ -99,22 +99,17 @@ class SingleScore(Outcome):
         return ratio(np.square(residuals.astype(x.dtype) @ x), squares, undefined=0)
 
     @property
-    def linear_solvers(self) -> Mapping[str, Any]:
+    def ridge_solver(self) -> Any:
         class Ridge(RidgeSolver):
             outcome = self
 
-        return {"ridge": Ridge}
+        return Ridge
 
     def estimator(self, classifier: type, regressor: type) -> type:
         return regressor
 
     def estimate_by(self, estimator: Any, x: np.ndarray) -> np.ndarray:
         return estimator.predict(x)[:, None]
-
-    def forest_layer(self, forests: Sequence[tuple[Any, np.ndarray]]) -> "keras.Layer":
-        from oncozoo.layers.forest import Forest
-
-        return Forest.of(forests)
 
     def calibration_slope(self, held_out: np.ndarray, targets: np.ndarray) -> float:
         """The factor, above zero, under which out-of-fold scores best explain the targets."""
@@ -163,9 +158,10 @@ class RidgeSolver:
 
     def __init__(self, x: np.ndarray, targets: np.ndarray, units: int, weights: np.ndarray) -> None:
         outcome = self.outcome
-        self.path = RidgePath(x, np.zeros(x.shape[1], bool), outcome.likelihood(targets, weights))
+        self.solver = RidgePath(x, np.zeros(x.shape[1], bool), outcome.likelihood(targets, weights))
         self.x, self.intercept = x, partial(outcome.intercept, targets=targets, weights=weights)
 
-    def fit(self, penalty: float) -> Linear:
-        kernel = self.path.fit(1 / penalty).astype(np.float32)
-        return Linear(kernel[:, None], np.array([self.intercept(self.x @ kernel)]))
+    def path(self, penalties: np.ndarray) -> Path:
+        kernels = np.float32([self.solver.fit(1 / penalty) for penalty in penalties])
+        biases = np.array([[self.intercept(self.x @ kernel)] for kernel in kernels])
+        return Path(kernels[:, :, None], biases)

@@ -1,6 +1,8 @@
 """Telling what a table measures, and learning its genes' usual order and its factors."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from oncozoo.preprocessing.chunks import chunks
 from oncozoo.preprocessing.drift import FEWEST_VALUES
 from oncozoo.preprocessing.pca import principal_axes
 from oncozoo.preprocessing.scaling import column_statistics, log_floor
+from oncozoo.statistics.weighted import ratio
 
 FEW = 30  # a clinical sheet seldom has more columns, and an assay seldom fewer
 # Ranks among fewer genes lose a change that many of them share, and fewer say little of the rest.
@@ -28,6 +31,8 @@ LEVELS = 0.6
 RANKS_FOLLOW = 0.8
 MOST_FACTORS, PER_FACTOR = 30, 5  # each factor takes so many patients, and so many columns
 LEAST_NOISE = 0.1  # of a column's variance: no column is trusted to follow the factors exactly
+CACHED_TABLES = 8  # whose names are remembered, since every fold asks about the same ones
+_LOOKING_UP = Lock()  # folds that run side by side wait for one answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +66,11 @@ def assay_columns(table: Table) -> np.ndarray:
     is_continuous = (ordered[1:] > ordered[:-1]).sum(axis=0) + 1 >= FEWEST_VALUES
     tenths = 10 * np.nan_to_num(x, posinf=0, neginf=0)
     is_rounded = np.isclose(tenths, tenths.round(), rtol=1e-6, atol=1e-6).all(axis=0)
-    is_gene = np.array([bool(symbol) for symbol in approved_symbols(table.features)], bool)
-    # Names of probes and of unlisted genes have digits.
-    is_word = ~is_gene & np.array(
-        [not any(map(str.isdigit, name)) for name in table.features], bool
-    )
+    is_word, is_gene = _are_words(table.features), np.zeros(len(is_rounded), bool)
+    if (is_word | is_rounded).any():  # the list of genes takes a moment to read
+        with _LOOKING_UP:
+            is_gene = _are_genes(table.features)
+    is_word = is_word & ~is_gene
     if is_continuous.sum() <= FEW:
         return is_continuous & (is_gene | ~is_rounded)
     is_clinical = np.zeros(len(is_gene), bool)
@@ -74,6 +79,17 @@ def assay_columns(table: Table) -> np.ndarray:
             is_clinical |= kind
     # Faint genes have few values too, but they do not outnumber the others fourfold.
     return ~is_clinical & (is_continuous | (is_continuous.mean() > 0.2))
+
+
+@lru_cache(CACHED_TABLES)
+def _are_words(names: tuple[str, ...]) -> np.ndarray:
+    """Names of probes and of unlisted genes have digits."""
+    return np.array([not any(map(str.isdigit, name)) for name in names], bool)
+
+
+@lru_cache(CACHED_TABLES)
+def _are_genes(names: tuple[str, ...]) -> np.ndarray:
+    return approved_symbols(names) != ""
 
 
 def learn_ranks(values: np.ndarray, groups: np.ndarray, is_assay: np.ndarray) -> Ranks | None:
@@ -107,19 +123,31 @@ def learn_ranks(values: np.ndarray, groups: np.ndarray, is_assay: np.ndarray) ->
     x[np.isinf(x)] = np.nan
     if np.nanmin(x) >= 0 and np.nanmax(x) <= 1:  # such as methylation, whose scale is absolute
         return None
-    ranks = pd.DataFrame(x).rank(axis=1, pct=True)
-    usual = ranks.mean()
-    if not ranks.corrwith(usual, axis=1).median() >= LEVELS:
+    ranks = pd.DataFrame(x).rank(axis=1, pct=True).to_numpy()
+    usual = _known_mean(ranks, 0)
+    if not np.median(_correlations(ranks.T, usual.T)[np.isfinite(x).any(axis=1)]) >= LEVELS:
         return None
-    logged = pd.DataFrame(np.asarray(signed_log(x, floor)) if floor else x)
-    logged -= logged.mean()
-    bright = usual.index[usual >= usual.median()]
-    relative = logged[bright].sub(logged[bright].mean(axis=1), axis=0)
-    with np.errstate(invalid="ignore", divide="ignore"):  # of a rank that never changes
-        if not ranks[bright].corrwith(relative).fillna(0).median() >= RANKS_FOLLOW:
-            return None
+    is_bright = usual[0] >= np.nanmedian(usual)
+    logged = (np.asarray(signed_log(x, floor)) if floor else x)[:, is_bright]
+    logged -= _known_mean(logged, 0)
+    relative = logged - _known_mean(logged, 1)
+    if not np.median(_correlations(ranks[:, is_bright], relative)) >= RANKS_FOLLOW:
+        return None
     state = {"is_gene": is_assay.astype(int), "is_flat": (deviation == 0).astype(int)}
-    return Ranks.holding({"reference": reference[np.argsort(usual.to_numpy())], **state})
+    return Ranks.holding({"reference": reference[np.argsort(usual[0])], **state})
+
+
+def _known_mean(x: np.ndarray, axis: int) -> np.ndarray:
+    """The mean of the values that are not NaN, or NaN. The axis stays."""
+    known = ~np.isnan(x)
+    return ratio(x.sum(axis, where=known, keepdims=True), known.sum(axis, keepdims=True))
+
+
+def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of each pair of columns, over the rows where both are known. It is 0 if one is constant."""
+    gaps = 0 * (first + second)
+    a, b = (np.nan_to_num(x + gaps - _known_mean(x + gaps, 0)) for x in (first, second))
+    return ratio((a * b).sum(axis=0), np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0)), 0)
 
 
 def learn_factors(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
 
 import keras
 import numpy as np
@@ -27,13 +26,17 @@ MOST_CHANGE = 0.1  # they hold if their mean squared change is at most this shar
 MOST_UNKNOWN, MOST_FAR = 0.02, 0.005
 
 
-def guarded(intake: Intake, head: keras.Model, rows: Rows) -> Intake:
+def guarded(
+    intake: Intake, head: keras.Model, rows: Rows, prepared: Rows, only: Rows | None = None
+) -> Intake:
     """Adds the checks of images, and those of tables to an intake that has none.
 
     Args:
         intake: What prepared the rows on which the head was trained.
         head: The trained head.
         rows: Those rows, raw.
+        prepared: The same, as the intake prepared them.
+        only: The raw rows that will be checked, if no others ever will.
 
     Returns:
         The intake with its checks.
@@ -44,8 +47,14 @@ def guarded(intake: Intake, head: keras.Model, rows: Rows) -> Intake:
     read = columns_read(head)
     for m in rows.tables:
         if modality_is_read(head, m) and rows.present(m).any():
-            intake = _guard_table(intake, head, rows.having(m), m, read)
+            probe = _Probe(intake, head, rows.having(m), prepared.having(m), m)
+            has_gaps = only is None or not _is_complete(only.having(m).table(m))
+            intake = _guard_table(probe, rows.having(m), read, has_gaps)
     return replace(intake, answers_from=modalities_read(head, rows.modalities))
+
+
+def _is_complete(table: Table) -> bool:
+    return bool(np.isfinite(table.values).all() and (table.text != "").all())
 
 
 def _guard_images(intake: Intake, head: keras.Model, rows: Rows) -> Intake:
@@ -100,11 +109,13 @@ def _masks(read: Mapping[str, np.ndarray], modality: str, table: Table) -> list[
 class _Probe:
     """Some training rows that have a table, and the head's answers to them."""
 
-    def __init__(self, intake: Intake, head: keras.Model, rows: Rows, modality: str) -> None:
+    def __init__(
+        self, intake: Intake, head: keras.Model, rows: Rows, prepared: Rows, modality: str
+    ) -> None:
         count = PROBED_IMAGE_ROWS if rows.images else PROBED_ROWS
-        rows = rows.take(expression.spread_over(len(rows), count))
+        probed = expression.spread_over(len(rows), count)
         self.intake, self.head, self.modality = intake, head, modality
-        self.raw, self.prepared = rows.table(modality), intake.prepare(rows)
+        self.raw, self.prepared = rows.take(probed).table(modality), prepared.take(probed)
         self.answers = _answers(head, self.prepared)
 
     def shares(self, known: dict[int, list[str]]) -> tuple[np.ndarray, np.ndarray]:
@@ -119,19 +130,21 @@ class _Probe:
     def most_absent(self, is_inferred: np.ndarray) -> float:
         """The largest share of genes, taken at random from each row, without which answers hold."""
         order = np.random.default_rng(0).random(self.raw.values.shape, np.float32)
-        for held, share in pairwise(ABSENT_SHARES):
+        for share in ABSENT_SHARES[:0:-1]:
             values = np.where(is_inferred & (order < share), np.float32(np.nan), self.raw.values)
             table = self.intake.prepare_table(self.modality, replace(self.raw, values=values))
             changed = _answers(self.head, self.prepared.with_tables({self.modality: table}))
-            if np.square(changed - self.answers).mean() > MOST_CHANGE * self.answers.var(0).mean():
-                return held
-        return ABSENT_SHARES[-1]
+            change = np.square(changed - self.answers).mean()
+            if change <= MOST_CHANGE * self.answers.var(0).mean():
+                return share
+        return ABSENT_SHARES[0]
 
 
 def _guard_table(
-    intake: Intake, head: keras.Model, rows: Rows, m: str, read: Mapping[str, np.ndarray]
+    probe: _Probe, rows: Rows, read: Mapping[str, np.ndarray], has_gaps: bool
 ) -> Intake:
-    table, groups, probe = rows.table(m), rows.groups, _Probe(intake, head, rows, m)
+    intake, m = probe.intake, probe.modality
+    table, groups = rows.table(m), rows.groups
     numbers_read, text_read = _masks(read, m, table)
     known = _categories(intake.layers[m].get("spelling"))
     shares, text_shares = probe.shares(known)
@@ -143,7 +156,8 @@ def _guard_table(
     most_absent = MOST_ABSENT
     if factors := intake.layers[m].get("factors"):
         is_inferred = factors.is_assay.numpy() > 0
-        most_absent, genes = probe.most_absent(is_inferred), np.flatnonzero(is_inferred)
+        most_absent = probe.most_absent(is_inferred) if has_gaps else ABSENT_SHARES[0]
+        genes = np.flatnonzero(is_inferred)
         # The thousands of genes that go with the answers must not hide a clinical column.
         weights[0][genes] /= max(1, weights[0][genes].sum())
         weights.append(np.isin(np.arange(len(is_read)), factors.reference.numpy()))
@@ -154,9 +168,10 @@ def _guard_table(
         intake = intake.having(m, factors=factors)
     layers = {"coverage": _coverage(m, table, np.stack(weights, axis=1), most_absent)}
 
-    measures = intake.measure(m, table, "agreement", "misfit", "unknown")
-    is_watched = numbers_read.copy()
-    if ranks := intake.layers[m].get("ranks"):
+    ranks, is_watched = intake.layers[m].get("ranks"), numbers_read.copy()
+    measuring = intake.having(m, factors=None) if ranks else intake  # ranks need no misfit
+    measures = measuring.measure(m, table, "agreement", "misfit", "unknown")
+    if ranks:
         layers["levels"] = checks.levels(m, measures["agreement"])
         is_watched &= ranks.is_gene.numpy() == 0
     elif factors:

@@ -198,7 +198,7 @@ def table_tensors(modality: str, table: Table, batch: slice) -> dict[str, tf.Ten
 
 def _learn_steps(rows: Rows, modality: str) -> dict[str, keras.Layer]:
     table, groups = rows.table(modality), rows.groups
-    steps = {"spelling": learn_spelling(table.text, groups)}
+    steps = {"spelling": learn_spelling(table.text, groups) if table.text_features else None}
     if len(rows) and len(table.features) >= expression.FEWEST_GENES:
         is_assay, values = expression.assay_columns(table), table.values
         steps["ranks"] = ranks = expression.learn_ranks(values, groups, is_assay)

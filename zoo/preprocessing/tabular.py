@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.datasets import Table
-from oncozoo.layers.tables import OneHotText, Standardize
+from oncozoo.layers.tables import OneHotText, Standardize, as_stored, z_scores
 from oncozoo.learning.rows import Rows
 from oncozoo.preprocessing.categories import common_categories
 from oncozoo.preprocessing.chunks import chunks
@@ -84,12 +84,13 @@ class Features:
 
     def transform(self, rows: Rows, fill: float | None = 0) -> np.ndarray:
         """The rows' clipped z-scores. A gap becomes `fill`, or stays NaN if that is None."""
-        layer = Standardize.holding(self.state, fill=fill)
+        state = {name: tf.constant(as_stored(array)) for name, array in self.state.items()}
         result = np.empty((len(rows), len(self.names)), np.float32)
         for part in chunks(len(rows), 1 + int(self.state["columns"].max())):
             table = rows.take(part).table(self.modality)
             words = self._one_hot(table, self.categories)
-            result[part] = layer(np.hstack([table.values, words]) if words.size else table.values)
+            x = np.hstack([table.values, words]) if words.size else table.values
+            result[part] = z_scores(tf.constant(x, tf.float32), fill=fill, **state)
         return result
 
     def keras(

@@ -22,6 +22,29 @@ class Linear:
         return x @ self.kernel + self.bias
 
 
+@dataclass(frozen=True)
+class Path:
+    """Linear models of the same features, such as one for each penalty."""
+
+    kernels: np.ndarray  # models x features x outputs
+    biases: np.ndarray  # models x outputs
+
+    def __getitem__(self, number: int) -> Linear:
+        return Linear(self.kernels[number], self.biases[number])
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """As (row, model, output)."""
+        return np.tensordot(x, self.kernels, (1, 1)) + self.biases
+
+    def mean(self, weights: np.ndarray) -> Linear:
+        """The model whose scores are this weighted mean of theirs."""
+        return Linear(np.tensordot(weights, self.kernels, 1), weights @ self.biases)
+
+    def less(self, offset: np.ndarray) -> "Path":
+        """The same with this taken from every model's scores."""
+        return Path(self.kernels, self.biases - offset)
+
+
 class Components:
     """A centred table, turned so that its columns are uncorrelated and no more than its rows.
 

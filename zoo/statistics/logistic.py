@@ -1,70 +1,83 @@
-"""Penalised logistic regression along a path of penalties."""
+"""Penalised logistic regression at several penalties at once.
+
+On a small table the cost of a step is Python's, so one step serves all penalties. Coefficients are
+held as (class, penalty, column), and scores as (class, penalty, row).
+"""
 
 import numpy as np
-from scipy import optimize, special
 
-from oncozoo.statistics.linear import Components, Linear
+from oncozoo.statistics.linear import Components, Path
 
 SMOOTHING = 0.5  # imagined rows per class, which keep an absent class's intercept finite
-CURVATURE = 0.2  # a typical p(1 - p); it scales the coefficients for L-BFGS
+TINY = 1e-20  # keeps a ratio finite where a problem is solved exactly
 
 
-def relative_logits(x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """x @ kernel, less its first column, which a softmax does not notice.
+class Problem:
+    """Centred columns with an intercept, and a last, imagined row that is of every class."""
 
-    Two classes then need only a product with a vector, which is three times as fast.
-    """
-    logits = np.zeros((len(x), kernel.shape[1]), x.dtype)
-    logits[:, 1:] = x @ (kernel[:, 1:] - kernel[:, :1]).astype(x.dtype)
-    return logits
+    def __init__(self, x: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> None:
+        self.x = np.zeros((len(y) + 1, x.shape[1] + 1), np.float32)
+        self.x[:-1, :-1], self.x[:, -1] = x, 1
+        target = np.vstack([np.eye(classes)[y], np.full(classes, 1 / classes)])
+        self.target = target.T[:, None].astype(np.float32)
+        self.share = np.float32(np.append(weights / weights.sum(), classes * SMOOTHING / len(y)))
+        self.is_penalised = np.arange(self.x.shape[1]) < x.shape[1]
+        self.null = np.zeros((classes, 1, self.x.shape[1]), np.float32)
+        self.null[:, :, -1] = np.log(self.target @ self.share)
 
+    def scores(self, solution: np.ndarray) -> np.ndarray:
+        return _product(solution, self.x.T)
 
-def kernel_gradient(x: np.ndarray, error: np.ndarray) -> np.ndarray:
-    """x.T @ error, for an error whose rows sum to zero."""
-    rest = (error[:, 1:].T.astype(x.dtype, order="C") @ x).T
-    return np.hstack([-rest.sum(axis=1, keepdims=True), rest])
+    def gradient(self, probabilities: np.ndarray) -> np.ndarray:
+        return _product((probabilities - self.target) * self.share, self.x)
 
 
 class Ridge:
-    """Minimises mean cross-entropy + penalty * total variance * |kernel|^2 / 2."""
+    """Minimises mean cross-entropy + penalty * total variance * |kernel|^2 / 2.
+
+    It takes conjugate gradient steps, scaled by the variance of each principal component.
+    """
 
     penalties = np.logspace(0, -5.2, 14)
+    MOST_STEPS, TOLERANCE = 100, 1e-6  # the tolerance is about twice the loss that is left to gain
 
     def __init__(self, x: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> None:
         self.components = Components(x)
-        self.target, self.share = np.eye(classes)[y], (weights / weights.sum())[:, None]
-        # A row for each component, then one of intercepts.
-        self.solution = np.zeros((len(self.components.squares) + 1, classes))
+        self.problem = Problem(self.components.columns, y, classes, weights)
+        self.variances = np.float32(np.append(self.components.squares / len(y), 1))
+        self.start = self.problem.null
 
-    def fit(self, penalty: float) -> Linear:
-        """Each fit starts from the last, so go from strong penalties to weak."""
-        rows, classes = self.target.shape
-        columns, squares = self.components.columns, self.components.squares
-        strength = penalty * squares.sum() / rows
-        scale = np.append(CURVATURE * squares / rows + strength, CURVATURE)[:, None] ** -0.5
-
-        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            solution = scaled.reshape(-1, classes) * scale
-            coefficients, intercepts = solution[:-1], solution[-1]
-            log_p = special.log_softmax(relative_logits(columns, coefficients) + intercepts, axis=1)
-            error = (np.exp(log_p) - self.target) * self.share
-            log_shares = special.log_softmax(intercepts)
-            likelihood = (log_p * self.target * self.share).sum()
-            value = strength * np.square(coefficients).sum() / 2 - likelihood
-            gradient = np.vstack(
-                [
-                    kernel_gradient(columns, error) + strength * coefficients,
-                    error.sum(axis=0) + SMOOTHING / rows * (classes * np.exp(log_shares) - 1),
-                ]
+    def path(self, penalties: np.ndarray) -> Path:
+        """Each call starts from the last one's end, so go from strong penalties to weak."""
+        problem, total_variance = self.problem, self.variances[:-1].sum()
+        strength = np.float32(np.outer(penalties * total_variance, problem.is_penalised))
+        solution = np.repeat(self.start, len(penalties), axis=1)
+        scores = problem.scores(solution)
+        direction = last_gradient = np.zeros_like(solution)
+        last_size = np.ones(len(penalties), np.float32)
+        for _ in range(self.MOST_STEPS):
+            p = _softmax(scores)
+            gradient = problem.gradient(p) + strength * solution
+            curvature = (p * (1 - p)).sum(axis=0) @ problem.share / max(1, len(p) - 1)
+            scaled = gradient / (np.outer(curvature, self.variances) + strength + TINY)
+            if (size := _dot(gradient, scaled)).max() < self.TOLERANCE:
+                break
+            kept = np.maximum(size - _dot(last_gradient, scaled), 0) / (last_size + TINY)
+            direction = kept[:, None] * direction - scaled
+            last_gradient, last_size = gradient, size
+            change = problem.scores(direction)
+            bend = (p * np.square(change - (p * change).sum(axis=0))).sum(axis=0) @ problem.share
+            step = -_dot(gradient, direction) / (
+                bend + _dot(strength * direction, direction) + TINY
             )
-            return value - SMOOTHING / rows * log_shares.sum(), (gradient * scale).ravel()
-
-        start = (self.solution / scale).ravel()
-        options = {"maxiter": 100, "ftol": 1e-7}
-        result = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
-        self.solution = result.x.reshape(-1, classes) * scale
-        kernel = self.components.kernel(self.solution[:-1])
-        return Linear(kernel, self.solution[-1] - self.components.mean @ kernel)
+            # Newton's step trusts the curvature here, which a large change of scores would leave.
+            step /= np.maximum(1, np.sqrt(np.abs(step) * np.abs(change).max(axis=(0, 2)) / 2))
+            solution += step[:, None] * direction
+            scores += step[:, None] * change
+        self.start = solution[:, -1:]
+        kernels = self.components.kernel(np.vstack(solution[:, :, :-1]).T).T
+        kernels = kernels.reshape(*solution.shape[:2], len(self.components.mean))
+        return _uncentred(kernels, solution, self.components.mean)
 
 
 class Lasso:
@@ -73,45 +86,48 @@ class Lasso:
     A penalty of 1 is the weakest that leaves no feature in.
     """
 
-    penalties = np.logspace(-0.15, -2.1, 10)
-
     def __init__(self, x: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> None:
         self.mean = x.mean(axis=0)
-        self.x = np.hstack([x - self.mean, np.ones((len(x), 1), x.dtype)])
-        smoothing = SMOOTHING / len(y)
-        self.target = ((np.eye(classes)[y] + smoothing) / (1 + classes * smoothing)).astype(x.dtype)
-        self.share = (weights / weights.sum()).astype(x.dtype)[:, None]
-        self.solution = np.zeros((self.x.shape[1], classes), x.dtype)
-        self.solution[-1] = np.log((self.target * self.share).sum(axis=0))
-        self.largest_gradient = np.abs(self.gradient(self.x, self.solution)[:-1]).max()
+        self.problem = problem = Problem(x - self.mean, y, classes, weights)
+        at_null = problem.gradient(_softmax(problem.scores(problem.null)))
+        self.largest_gradient = np.abs(at_null[:, :, :-1]).max(initial=0)
 
-    def gradient(self, x: np.ndarray, solution: np.ndarray) -> np.ndarray:
-        probabilities = special.softmax(relative_logits(x, solution), axis=1)
-        return kernel_gradient(x, (probabilities - self.target) * self.share)
-
-    def fit(self, penalty: float) -> Linear:
-        """Solves on the features that could enter, until no other could."""
-        threshold = penalty * self.largest_gradient
-        for attempt in range(4):
-            slope = np.abs(self.gradient(self.x, self.solution)).max(axis=1)
-            used = np.append(self.solution[:-1].any(axis=1), True)
-            if attempt and not (slope[~used] > 1.01 * threshold).any():
-                break
-            active = used | (slope > 0.9 * threshold)
-            self.solution[active] = self.solve(self.x[:, active], self.solution[active], threshold)
-        kernel = self.solution[:-1].copy()
-        return Linear(kernel, self.solution[-1] - self.mean @ kernel)
-
-    def solve(self, x: np.ndarray, solution: np.ndarray, threshold: float) -> np.ndarray:
-        direction = np.ones((x.shape[1], 1), x.dtype)
+    def path(self, penalties: np.ndarray, steps: int) -> Path:
+        """The models after so many steps. Early on, correlated features share their weight."""
+        problem = self.problem
+        direction = np.ones(problem.x.shape[1], np.float32)
         for _ in range(8):  # the largest curvature, by power iteration
-            direction = x.T @ (x @ (direction / np.linalg.norm(direction)) * self.share)
-        step = 1.8 / max(1.0, float(np.linalg.norm(direction)))
-        ahead = solution
-        for iteration in range(300):
-            previous, solution = solution, ahead - step * self.gradient(x, ahead)
-            solution[:-1] -= np.clip(solution[:-1], -step * threshold, step * threshold)
-            if np.abs(solution - ahead).max() < 0.005 * step * threshold:
-                break
-            ahead = solution + iteration / (iteration + 3) * (solution - previous)
-        return solution
+            direction = problem.x @ (direction / np.linalg.norm(direction)) * problem.share
+            direction = direction @ problem.x
+        rate = 1.8 / max(1.0, float(np.linalg.norm(direction)))
+        shrinkage = np.outer(rate * self.largest_gradient * penalties, problem.is_penalised)
+        shrinkage = np.float32(shrinkage)
+        ahead = solution = np.repeat(problem.null, len(penalties), axis=1)
+        for step in range(steps):
+            moved = ahead - rate * problem.gradient(_softmax(problem.scores(ahead)))
+            previous, solution = (
+                solution,
+                moved - np.maximum(np.minimum(moved, shrinkage), -shrinkage),
+            )
+            ahead = solution + step / (step + 3) * (solution - previous)
+        return _uncentred(solution[:, :, :-1], solution, self.mean)
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    odds = np.exp(scores - scores.max(axis=0))
+    return odds / odds.sum(axis=0)
+
+
+def _product(stacked: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`stacked @ matrix` in one pass over the matrix."""
+    return (stacked.reshape(-1, len(matrix)) @ matrix).reshape(*stacked.shape[:2], -1)
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One inner product for each penalty."""
+    return np.einsum("kpc,kpc->p", first, second)
+
+
+def _uncentred(kernels: np.ndarray, solution: np.ndarray, mean: np.ndarray) -> Path:
+    """The models of the features as they were given."""
+    return Path(kernels.transpose(1, 2, 0), (solution[:, :, -1] - kernels @ mean).T)

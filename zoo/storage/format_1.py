@@ -5,9 +5,9 @@ model's part is in `oncozoo.trained.assembly`.
 """
 
 import re
+import shutil
 from pathlib import Path
 
-from oncozoo.evaluation.settings import UNPREPARED
 from oncozoo.storage.json_files import Json, read_json, write_json
 
 OUTCOME = "classes"  # the only kind that it had
@@ -43,14 +43,15 @@ def fold_result(content: Json) -> Json:
 
 
 def move_work(folder: Path, work: Path) -> None:
-    """Moves a stopped run's stages to the folder `work`. It can itself be stopped and repeated."""
+    """Moves a stopped run's finished folds to the folder `work`. It can be stopped and repeated.
+
+    The stages of an unfinished fold are dropped, since the entries now search other spaces.
+    """
     old = folder / WORK
     for task in [path for path in old.glob("*/") if TASK.fullmatch(path.name)]:
-        result = task / "fold.json"
-        if result.exists() and "outputs" in (content := read_json(result)):
-            write_json(result, fold_result(content), allow_nan=True)
-        work.mkdir(exist_ok=True)
-        (work / UNPREPARED).touch()
-        task.rename(work / task.name)
+        if (result := task / "fold.json").exists():
+            migrated = fold_result(read_json(result))
+            write_json(work / task.name / result.name, migrated, allow_nan=True)
+        shutil.rmtree(task)
     if old.is_dir() and not any(old.iterdir()):
         old.rmdir()

@@ -65,7 +65,7 @@ def lesion_branch(
         detector = _detector(x[seen], y[seen], owners[seen], classes)
         pooled[validation] = _soft_maxima(having.take(validation).tiles(modality), detector)
     mean, spread = pooled.mean(axis=0), np.maximum(pooled.std(axis=0), LEAST_SPREAD)
-    tuned = tune("ridge", ((pooled - mean) / spread).astype(np.float32), having)
+    tuned = tune(((pooled - mean) / spread).astype(np.float32), having)
     kernel = tuned.model.kernel / spread[:, None]
 
     scores = _dense(_detector(x, y, owners, classes), inputs[modality])

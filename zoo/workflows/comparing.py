@@ -22,7 +22,7 @@ from oncozoo.storage import folders, spreadsheets
 from oncozoo.storage.json_files import Json, as_json, read_json, write_json
 from oncozoo.storage.presets import Location
 from oncozoo.trained.run import REPORT, embedded
-from oncozoo.workflows import progress, stages
+from oncozoo.workflows import progress, scheduling, stages
 from oncozoo.workflows.cluster import connect
 from oncozoo.workflows.recipes import Recipe, make_recipe
 
@@ -104,8 +104,11 @@ def compare(
             work = folders.open_work(folder, stages.provenance(encoders))
             rows = stages.make_rows(recipe.entry, recipe.cohort, encoders, cluster)
             study = Study(recipe.entry, rows, recipe.settings)
-            with progress.bar(recipe.settings.entry, len(tasks), "runs", verbose) as bar:
-                scored = stages.score_folds(study, tasks, work, bar, cluster)
+            with (
+                progress.bar(recipe.settings.entry, len(tasks), "runs", verbose) as bar,
+                scheduling.scoring(study, tasks, work, bar, cluster) as fold_results,
+            ):
+                scored = fold_results()
             runs = {name: scored[i :: len(names)] for i, name in enumerate(names)}
             table, results = summarise(recipe.cohort, runs)
             write_atomic(folder / SCORES, spreadsheets.to_csv(table).encode())
@@ -115,7 +118,7 @@ def compare(
     return Comparison(folder)
 
 
-def repeated_tasks(recipe: Recipe, oracles: list[str], repeats: int) -> dict[str, stages.Task]:
+def repeated_tasks(recipe: Recipe, oracles: list[str], repeats: int) -> dict[str, scheduling.Task]:
     """Each oracle's task in each repeat. The cohort is split anew once every fold has been used."""
     settings, tasks = recipe.settings, {}
     seeds = np.random.default_rng(settings.seed).integers(2**32, size=repeats)
@@ -124,7 +127,7 @@ def repeated_tasks(recipe: Recipe, oracles: list[str], repeats: int) -> dict[str
         held_out = outer_folds(recipe.cohort, replace(settings, seed=seeds[repeat - fold]))[fold]
         for oracle in oracles:
             of_oracle = replace(settings, oracle=oracle, seed=seed)
-            tasks[f"{oracle}-{repeat}"] = stages.Task(of_oracle, held_out)
+            tasks[f"{oracle}-{repeat}"] = scheduling.Task(of_oracle, held_out)
     return tasks
 
 

@@ -27,7 +27,7 @@ from oncozoo.storage.presets import BASELINE, Location
 from oncozoo.trained.keras_file import is_intact
 from oncozoo.trained.model import Model
 from oncozoo.trained.run import PREDICTIONS, REPORT, Run
-from oncozoo.workflows import overlap, panels, progress, stages
+from oncozoo.workflows import overlap, panels, progress, scheduling, stages
 from oncozoo.workflows.cluster import connect
 from oncozoo.workflows.recipes import Recipe, make_recipe
 from oncozoo.workflows.training import train_baseline, train_on_all
@@ -94,15 +94,16 @@ def fit(
             rows = stages.make_rows(recipe.entry, recipe.cohort, encoders, cluster)
             study = Study(recipe.entry, rows, settings)
             tasks = {
-                f"fold-{k}": stages.Task(settings, held_out)
+                f"fold-{k}": scheduling.Task(settings, held_out)
                 for k, held_out in enumerate(outer_folds(recipe.cohort, settings))
             }
             with progress.bar(settings.entry, len(tasks) + 1, "models", verbose) as bar:
-                scored = stages.score_folds(study, tasks, work, bar, cluster)
-                status = partial(progress.say, bar, "all patients")
-                final = panels.cut_study(study)
-                model, record = train_on_all(recipe, final, encoders, work / "final", status)
-                baseline = train_baseline(recipe, final, work / BASELINE)
+                with scheduling.scoring(study, tasks, work, bar, cluster) as fold_results:
+                    status = partial(progress.say, bar, "all patients")
+                    final = panels.cut_study(study)
+                    model, record = train_on_all(recipe, final, encoders, work / "final", status)
+                    baseline = train_baseline(recipe, final, work / BASELINE)
+                    scored = fold_results()
                 held_out = [task.held_out for task in tasks.values()]
                 panel_sizes = panels.score_sizes(study, held_out) if settings.panel else []
                 tested = results.held_out(recipe.cohort, scored)

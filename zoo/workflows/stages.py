@@ -1,39 +1,24 @@
-"""The stages that the verbs share: encoding a cohort's images, and scoring its folds."""
+"""The stage that the verbs share: encoding a cohort's images."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Mapping
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-from tqdm import tqdm
 
 from oncozoo.datasets import Cohort, FeatureBags, Images
 from oncozoo.entry import Entry
-from oncozoo.evaluation.nested import Study
-from oncozoo.evaluation.records import FoldResult
-from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.tiles import Bags
 from oncozoo.storage.folders import Provenance
-from oncozoo.storage.json_files import as_record, read_json, write_json
 from oncozoo.vision.cache import encode_located
 from oncozoo.vision.describing import encode_described
-from oncozoo.workflows import panels, progress
 from oncozoo.workflows.cluster import Cluster
 
 SAMPLES_PER_PIECE = 64  # of encoding on a cluster: enough to outweigh building the encoder
-
-
-class Task(NamedTuple):
-    """One model to train and score."""
-
-    settings: Settings
-    held_out: np.ndarray
 
 
 def make_encoders(entry: Entry, cohort: Cohort) -> dict[str, keras.Model]:
@@ -100,33 +85,3 @@ def encode_piece(entry: Entry, modality: str, images: Images, annotated: bool, _
     encoder = encoder_of(entry, modality, annotated)
     values, owners, positions = encode_located(encoder, images)
     return Bags(np.asarray(values), owners, positions)
-
-
-def score_folds(
-    study: Study, tasks: Mapping[str, Task], work: Path, bar: tqdm, cluster: Cluster | None
-) -> list[FoldResult]:
-    """The result of each named task. One that has ended before is read back from `work`."""
-    paths = {name: work / name / "fold.json" for name in tasks}
-    waiting = [name for name, path in paths.items() if not path.exists()]
-    bar.update(len(tasks) - len(waiting))
-    if cluster is None:
-        ended: Iterator[tuple] = (
-            (i, score_fold(study, *tasks[name], work / name, partial(progress.say, bar, name)))
-            for i, name in enumerate(waiting)
-        )
-    else:
-        ended = cluster.map(score_fold, study, [tuple(tasks[name]) for name in waiting])
-    for i, result in ended:
-        write_json(paths[waiting[i]], asdict(result), allow_nan=True)
-        bar.update()
-    return [as_record(read_json(path), FoldResult, path) for path in paths.values()]
-
-
-def score_fold(
-    study: Study, settings: Settings, held_out: np.ndarray, *arguments: Any
-) -> FoldResult:
-    """`Study.fold` under a task's settings, and on the fold's own panel if they ask for one."""
-    study = panels.cut_study(replace(study, settings=settings), held_out)
-    result = study.fold(held_out, *arguments)
-    panels.record_choice(study, result.record)
-    return result

@@ -7,22 +7,27 @@ import numpy as np
 
 from oncozoo.entry import Entry, make_head
 from oncozoo.learning.branches import Branch, calibrated_outputs
-from oncozoo.learning.folds import fold_views, out_of_fold
+from oncozoo.learning.folds import fold_views, out_of_fold, thinned
 from oncozoo.learning.job import Job
+from oncozoo.learning.linear import best_penalty
 from oncozoo.learning.rows import Rows
-from oncozoo.learning.training import average, cross_fit, refit
+from oncozoo.learning.schedules import trials_for
+from oncozoo.learning.training import average, cross_train, refit
 from oncozoo.models.aifsdl_pcd.network import Network
 from oncozoo.oracles import OPTIMISERS
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.clinical import clinical_columns
 from oncozoo.preprocessing.tabular import Features, join
 
-# Of the best-ranked genes, the swarm starts from so many, and so many stay whatever it finds.
-# Among few patients the swarm's choice is partly noise, and these keep the strongest signal in.
-STARTING_GENES, FIXED_GENES = 50, 15
+# The numbers of best-ranked genes that inner folds choose among. The prior is normal along them.
+GENE_COUNTS, USUAL_PLACE, PLACE_SPREAD = np.array([10, 30, 100, 300, 1000]), 2, 1.0
+TRUST = 0.5  # the weight of the inner folds' likelihood beside that prior
+CANDIDATES_PER_GENE = 2
+# Among few patients the swarm's choice is partly noise. This share keeps the strongest signal in.
+FIXED_SHARE = 1 / 2
 WIDE = 1000  # features; a wider table is taken for a whole array, with probes that measure nothing
 FLAT_SHARE = 0.1  # of such a table's genes, which are dropped as the flattest
-TRIALS = 30  # the networks are small, so two cores train as many in a few seconds
+FEWEST_TRIALS, MOST_TRIALS, PAPER_TRIALS = 8, 16, 30
 COPIES = 3  # of the network, averaged to smooth out its random start and its dropout
 
 
@@ -31,6 +36,9 @@ class AifsdlPcd(Entry):
     selector: str = field(default="ciwo", metadata={"choices": (*OPTIMISERS, "beosa")})
     masks: int = 0  # gene sets to try: 300, or 4,000 with `paper`
     max_genes: int = 0  # no cap by default
+
+    def is_thread_safe(self) -> bool:
+        return True
 
     def hypermodel(self, shape: tuple[int, ...], outcome: Outcome) -> Network:
         return Network(shape, outcome, paper=self.paper)
@@ -56,14 +64,20 @@ class AifsdlPcd(Entry):
         ]
         inner_x, inner_y, folds = fold_views(views, y, rows.folds)
         network = Network(inner_x.shape[1:], outcome, len(y), self.paper, job.seed_for("weights"))
-        hp = job.search(
-            "network", network, inner_x, inner_y, folds=folds, oracle="ciwo", trials=TRIALS
+        best = job.shortlist(
+            "network",
+            network,
+            inner_x,
+            inner_y,
+            folds=thinned(folds, network.seed),
+            oracle="ciwo",
+            trials=PAPER_TRIALS if self.paper else FEWEST_TRIALS + trials_for(len(y), MOST_TRIALS),
         )
-        plan = network.plan(hp)
-        models = refit(job, "training", plan, x[:, mask], y, 1 if self.paper else COPIES)
+        plans = [network.plan(hp) for hp in best[: 1 if self.paper else COPIES]]
+        models = refit(job, "training", plans, x[:, mask], y, 1 if self.paper else COPIES)
 
         def validate() -> np.ndarray:
-            estimates, _ = cross_fit(job, "validation", plan, inner_x, inner_y, folds)
+            estimates, _ = cross_train(job, "validation", plans, inner_x, inner_y, folds)
             return out_of_fold(estimates, rows.folds)
 
         masks = np.split(mask, np.cumsum([len(table.names) for table in tables])[:-1])
@@ -88,13 +102,13 @@ class AifsdlPcd(Entry):
         """A mask over `genes`, which are positions in `x`, of those to use.
 
         Among thousands of genes and few patients, a wrapper fits noise. So unless `paper` is set,
-        the swarm searches only as many of the best-ranked genes as there are patients, and starts
-        from the best of those. The very best stay, whatever it finds.
+        the swarm starts from as many of the best-ranked genes as are useful, and searches only
+        twice as many. The very best stay, whatever it finds.
         """
-        candidates = len(genes) if self.paper else max(STARTING_GENES, len(x))
-        ranked = best_genes(x, rows.targets, genes, candidates, rows.outcome)
+        useful = len(genes) if self.paper else useful_count(x, genes, rows)
+        ranked = best_genes(x, rows.targets, genes, CANDIDATES_PER_GENE * useful, rows.outcome)
         cap = min(self.max_genes or len(ranked), len(ranked))
-        fixed = 0 if self.paper else min(FIXED_GENES, cap // 3)
+        fixed = 0 if self.paper else int(FIXED_SHARE * min(useful, cap))
         free = cap - fixed if cap < len(ranked) else cap
         selected = job.select(
             "genes",
@@ -104,7 +118,7 @@ class AifsdlPcd(Entry):
             self.selector,
             self.masks or (4000 if self.paper else 300),
             max_features=free if self.max_genes else None,
-            start=None if self.paper else np.arange(len(ranked)) < min(free, STARTING_GENES),
+            start=None if self.paper else np.arange(len(ranked)) < min(free, useful),
         )
         return np.isin(genes, [*ranked[:fixed], *ranked[selected]])
 
@@ -115,6 +129,18 @@ def best_genes(
     """The `count` most relevant of the columns `genes`, best first."""
     ranked = outcome.best_features(x, targets, x.shape[1])
     return ranked[np.isin(ranked, genes)][:count]
+
+
+def useful_count(x: np.ndarray, genes: np.ndarray, rows: Rows) -> int:
+    """How many of the best-ranked genes a ridge model needs, when each inner fold ranks its own.
+
+    The swarm cannot tell: its genes were ranked on the rows that score them, so more always help.
+    """
+    counts, y = np.unique(np.minimum(GENE_COUNTS, len(genes))), rows.targets
+    ranked = [best_genes(x[at], y[at], genes, counts[-1], rows.outcome) for at, _ in rows.folds]
+    losses = [best_penalty([x[:, best[:count]] for best in ranked], rows)[2] for count in counts]
+    log_prior = -np.square((np.arange(len(counts)) - USUAL_PLACE) / PLACE_SPREAD) / 2
+    return int(counts[np.argmax(log_prior - TRUST * len(y) * np.array(losses))])
 
 
 def without_flat_genes(table: Features) -> Features:

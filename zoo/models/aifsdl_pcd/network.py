@@ -8,6 +8,18 @@ from oncozoo.learning.schedules import bounded_batch
 from oncozoo.oracles.batched import BatchedHyperModel, Dense, Dropout, Plan
 from oncozoo.outcomes import Outcome
 
+# From benchmarks/portfolio.py, in the order to try them.
+NAMES = ("learning_rate", "l2", "input_dropout", "units_1", "dropout", "units_2")
+PORTFOLIO = (
+    (0.00065, 0.054, 0.022, 112, 0.25, 56),
+    (0.00095, 0.085, 0.39, 48, 0.16, 56),
+    (0.00076, 0.073, 0.25, 64, 0.37, 64),
+    (0.0026, 0.023, 0.4, 48, 0.48, 16),
+    (0.0011, 0.00018, 0.49, 80, 0.0038, 56),
+    (0.0024, 0.0015, 0.068, 96, 0.32, 24),
+    (0.00094, 0.047, 0.47, 56, 0.34, 24),
+)
+
 
 class Network(BatchedHyperModel):
     def __init__(
@@ -20,6 +32,7 @@ class Network(BatchedHyperModel):
     ) -> None:
         super().__init__(shape, seed)
         self.outcome, self.paper = outcome, paper
+        self.portfolio = [] if paper else [dict(zip(NAMES, row, strict=True)) for row in PORTFOLIO]
         # About eight steps an epoch, so that the cost grows no faster than the cohort.
         self.batch_size = bounded_batch(2 ** round(math.log2(rows / 8)))
 

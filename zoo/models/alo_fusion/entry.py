@@ -19,7 +19,7 @@ from oncozoo.learning.probe import Probe
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import epochs_for
 from oncozoo.learning.tiles import Tiles
-from oncozoo.learning.training import average, cross_fit, refit
+from oncozoo.learning.training import average, cross_train, refit
 from oncozoo.models.alo_fusion.genes import MOST_COMPONENTS, Components, GeneNetwork
 from oncozoo.models.alo_fusion.images import BATCH, ImageNetwork
 from oncozoo.models.alo_fusion.topology import FAMILIES
@@ -46,6 +46,9 @@ class AloFusion(Entry):
     components: int = 0  # at most 405 and, unless `paper` is set, half the patients
     image_table: str = ""  # the table of image features, or "none"; by default its name says so
     weights: str = ""  # a local file in place of the public backbone
+
+    def is_thread_safe(self) -> bool:
+        return self._family not in FAMILIES
 
     def encoder(self, modality: str) -> keras.Model:
         if self._family == "pretrained":
@@ -162,11 +165,13 @@ class AloFusion(Entry):
         """Searches and trains a network on `x`, which inside the head is `features`."""
         y, weights, folds = examples.targets, examples.weights, examples.folds
         data: dict[str, Any] = {"folds": thinned(folds, space.seed), "sample_weight": weights}
-        plan = space.plan(job.search(name, space, x, y, oracle=ORACLE, trials=trials, **data))
-        models = refit(job, name, plan, x, y, 1 if self.paper else COPIES, weights)
+        best = job.shortlist(name, space, x, y, oracle=ORACLE, trials=trials, **data)
+        copies = 1 if self.paper else COPIES
+        plans = [space.plan(hp) for hp in best[:copies]]
+        models = refit(job, name, plans, x, y, copies, weights)
 
         def validate() -> np.ndarray:
-            estimates, _ = cross_fit(job, name, plan, x, y, folds, weights)
+            estimates, _ = cross_train(job, name, plans, x, y, folds, weights)
             return out_of_fold(estimates, folds)
 
         return Branch(average(models, features), validate)

@@ -153,7 +153,7 @@ def kernels(bags: HeldBags, rows: Rows, null: np.ndarray, seed: int) -> Iterator
 def outcome_ridge(x: np.ndarray, rows: Rows) -> Tuned:
     """The ridge model that `auto` uses for this outcome, on centred columns that are all alike."""
     if not isinstance(rows.outcome, SingleScore):
-        return tune("ridge", x, rows)
+        return tune(x, rows)
     factors = np.full(x.shape[1], x.shape[1] ** -0.5)
     likelihood = rows.outcome.likelihood(rows.targets)
     return averaged_ridge(x, np.zeros(x.shape[1], bool), lambda *_: factors, likelihood, rows.folds)

@@ -2,14 +2,14 @@
 
 import keras
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.tree import ExtraTreeRegressor
 
 from oncozoo.entry import make_head
 from oncozoo.learning.job import Job
 from oncozoo.learning.linear import Tuned
 from oncozoo.learning.ridge import averaged_ridge
 from oncozoo.learning.rows import Rows
-from oncozoo.models.auto import members, pooled
+from oncozoo.models.auto import members, network, pooled, trees
 from oncozoo.models.auto.design import Design
 from oncozoo.models.auto.stacking import stacking_weights
 from oncozoo.outcomes import SingleScore
@@ -40,8 +40,8 @@ def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
     columns = [best_columns(design, rows, training) for training, _ in rows.folds]
     repeated = [with_repeats(design, best) for best in columns]
     others = {
-        "trees": trees(design.x, repeated, rows, job, outcome),
-        "networks": members.networks(design.x, columns, rows, job),
+        "trees": forests(design.x, repeated, rows, job, outcome),
+        "networks": network.networks(design.x, columns, rows, job),
     }
     expected |= {"trees": TREES if design.assays else TREES_ON_CLINICAL, "networks": NETWORKS}
     of_tiles = pooled.members(rows, job, outcome.null_scores(targets))
@@ -118,23 +118,19 @@ def with_repeats(design: Design, columns: np.ndarray) -> np.ndarray:
     return np.repeat(columns, np.where(is_clinical, max(1, repeats), 1))
 
 
-def trees(
+def forests(
     x: np.ndarray, columns: list[np.ndarray], rows: Rows, job: Job, outcome: SingleScore
 ) -> members.Member:
     """Extremely randomised trees on the likelihood's working response."""
     likelihood, to_score = outcome.likelihood(rows.targets), outcome.response_layer()
 
-    def grow(features: np.ndarray, training: np.ndarray, seed: int) -> ExtraTreesRegressor:
+    def grow(features: np.ndarray, training: np.ndarray, seed: int) -> list[ExtraTreeRegressor]:
         width = features.shape[1]
-        forest = ExtraTreesRegressor(
-            TREES_PER_FOLD,
-            min_samples_leaf=LEAF_ROWS,
-            max_leaf_nodes=members.LEAVES,
-            max_features=max(round(width**0.5), int(SPLIT_SHARE * width)),
-            random_state=seed,
-        )
-        return forest.fit(features, *likelihood.take(training).working_response())
+        offered = max(round(width**0.5), int(SPLIT_SHARE * width))
+        data = features, *likelihood.take(training).working_response()
+        settings = {"min_samples_leaf": LEAF_ROWS, "max_features": offered}
+        return trees.grown(*data, TREES_PER_FOLD, seed, **settings)
 
-    responses = members.forests(grow, x, columns, rows, job)
+    responses = trees.forests(grow, x, columns, rows, job)
     held_out = np.asarray(to_score(responses.held_out.astype(np.float32)))
     return members.Member(held_out, lambda features: to_score(responses.keras(features)))

@@ -11,6 +11,7 @@ TAIL = 3.0  # past this the penalty grows as a logarithm, so clear evidence can 
 # Members on one modality each see other features, so their evidence adds up. Together they start
 # with a little more weight than the members on all features, which repeat one another.
 SINGLE_MODALITY_WEIGHT, JOINT_WEIGHT = 0.6, 0.5
+LEAST_TOTAL = 0.7  # of the expected weights' sum
 
 
 def expected_weights(sees_one_modality: np.ndarray) -> np.ndarray:
@@ -44,3 +45,12 @@ def stacking_weights(
 
     bounds = [(0, None)] * len(expected)
     return optimize.minimize(objective, expected, jac=True, method="L-BFGS-B", bounds=bounds).x
+
+
+def topped_up(weights: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The weights, with as much of the expected ones added as brings them to their least total.
+
+    Few patients often hide a weak signal from the inner folds, and weights of zero would give every
+    patient the same answer. Where there is no signal, the members themselves say little.
+    """
+    return weights + expected * max(0, LEAST_TOTAL - weights.sum() / expected.sum())

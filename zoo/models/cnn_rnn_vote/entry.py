@@ -13,7 +13,7 @@ from oncozoo.learning.folds import fold_views, out_of_fold
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
-from oncozoo.learning.training import cross_fit, mean
+from oncozoo.learning.training import cross_train, mean
 from oncozoo.models.cnn_rnn_vote.networks import CELLS, HIDDEN, Classifier, Extractor
 from oncozoo.models.cnn_rnn_vote.selection import SelectedFeatures
 from oncozoo.oracles.batched import Batch, Plan
@@ -49,6 +49,9 @@ class CnnRnnVote(Entry):
     discretise: bool = False  # the CNNs' omics input as well as mRMR's; `paper` always does
     hidden: int = 0  # features that each CNN hands on: 16, or 150 with `paper`
     epochs: int = 0  # of every network: by the number of rows, or 20 with `paper`
+
+    def is_thread_safe(self) -> bool:
+        return True
 
     def hypermodel(self, shape: tuple[int, ...], outcome: Outcome) -> Extractor:
         return Extractor(shape, outcome, self._hidden, epochs=self.epochs, paper=self.paper)
@@ -103,9 +106,9 @@ class CnnRnnVote(Entry):
         plan = space.plan(
             job.search(name, space, x, y, folds=folds, oracle=ORACLE, trials=CNN_TRIALS)
         )
-        estimates, cnns = cross_fit(
-            job, name, plan, x, y, folds, checks=1 if self.paper else CHECKS
-        )
+        checks = 1 if self.paper else CHECKS
+        estimates, trained = cross_train(job, name, [plan], x, y, folds, checks=checks)
+        cnns = [plan.model(x.shape[1:], weights) for (weights,) in trained]
 
         def of_all_rows(by_fold: list[np.ndarray]) -> np.ndarray:
             values = np.full((len(all_rows), by_fold[0].shape[1]), np.nan, np.float32)
@@ -153,7 +156,7 @@ class CnnRnnVote(Entry):
         )
 
         def validate() -> np.ndarray:
-            estimates, _ = cross_fit(job, f"{name}-validation", plan, x, y, folds, weights)
+            estimates, _ = cross_train(job, f"{name}-validation", [plan], x, y, folds, weights)
             return out_of_fold(estimates, folds)[: len(rows)]
 
         voter = plan.model(x.shape[1:], list(learned.values()))

@@ -16,7 +16,7 @@ from oncozoo.learning.probe import Probe
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import USUAL_EPOCHS, epochs_for
 from oncozoo.learning.tiles import Tiles
-from oncozoo.learning.training import average, cross_fit, refit
+from oncozoo.learning.training import average, cross_train, refit
 from oncozoo.models.idl_ccdc.vae import VAEClassifier
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import scaler
@@ -59,6 +59,9 @@ class IdlCcdc(Entry):
     def _tunes(self) -> bool:
         return self.fine_tune or self.paper
 
+    def is_thread_safe(self) -> bool:
+        return not self._tunes
+
     def encoder(self, modality: str) -> keras.Model:
         filters = [FuzzyFilter()] if self.fuzzy else []
         if self._tunes:
@@ -85,14 +88,15 @@ class IdlCcdc(Entry):
         searched = scaler(extracted.searched, groups=tiles.groups)(extracted.searched).numpy()
         settings: dict[str, Any] = {"folds": extracted.search_folds, "sample_weight": weights}
         trials = PAPER_VAE_TRIALS if self.paper else TRIALS
-        best = job.search("vae", vae, searched, y, oracle="cgso", trials=trials, **settings)
+        best = job.shortlist("vae", vae, searched, y, oracle="cgso", trials=trials, **settings)
         scale = scaler(extracted.final, groups=tiles.groups)
         copies = self.copies or (1 if self.paper else 5)
-        plan = vae.plan(best)
-        models = refit(job, "final", plan, scale(extracted.final).numpy(), y, copies, weights)
+        plans = [vae.plan(hp) for hp in best[:copies]]
+        models = refit(job, "final", plans, scale(extracted.final).numpy(), y, copies, weights)
 
         def validate() -> np.ndarray:
-            estimates, _ = cross_fit(job, "validation", plan, searched, y, extracted.folds, weights)
+            data = searched, y, extracted.folds, weights
+            estimates, _ = cross_train(job, "validation", plans, *data)
             return tiles.held_out_by_row(estimates, extracted.folds)
 
         inputs = rows.inputs()

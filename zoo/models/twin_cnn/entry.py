@@ -22,7 +22,7 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.probe import Probe
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import epochs_for
-from oncozoo.learning.training import average, cross_fit, refit
+from oncozoo.learning.training import average, cross_train, refit
 from oncozoo.models.twin_cnn import fusion, rivals
 from oncozoo.models.twin_cnn.network import BLOCKS, Network, network
 from oncozoo.outcomes import Outcome
@@ -141,8 +141,9 @@ class TwinCnn(Entry):
 
         probe = Probe(z.shape[1:], outcome, epochs_for(len(y)), seed)
         settings: dict[str, Any] = {"folds": thinned(folds, seed), "sample_weight": weights}
-        plan = probe.plan(job.search(name, probe, z, y, oracle="eosa", trials=TRIALS, **settings))
-        last = average(refit(job, f"{name}-final", plan, z, y, COPIES, weights), selected)
+        best = job.shortlist(name, probe, z, y, oracle="eosa", trials=TRIALS, **settings)
+        plans = [probe.plan(hp) for hp in best]
+        last = average(refit(job, f"{name}-final", plans, z, y, COPIES, weights), selected)
         widen = keras.layers.Dense(rows.outcome.units, use_bias=False, trainable=False)
         model = keras.Model(encoded, widen(last))
         widen.set_weights([to_all_classes])
@@ -150,7 +151,7 @@ class TwinCnn(Entry):
         def validate() -> np.ndarray:
             if not rows.having(modality).can_hold_out:
                 return np.full((len(rows), rows.outcome.units), np.nan)
-            estimates, _ = cross_fit(job, f"{name}-validation", plan, z, y, folds, weights)
+            estimates, _ = cross_train(job, f"{name}-validation", plans, z, y, folds, weights)
             return tiles.held_out_by_row(estimates, folds) @ to_all_classes
 
         pooling = pooling_for(rows.outcome, tiles)

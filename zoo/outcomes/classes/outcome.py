@@ -1,6 +1,6 @@
 """The truth and the targets are class indices. Estimates and predictions are probabilities."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -125,10 +125,10 @@ class Classes(ClassScoring, Outcome):
         return np.where(total > CONSTANT, between / np.maximum(total, CONSTANT), 0)
 
     @property
-    def linear_solvers(self) -> Mapping[str, Any]:
-        from oncozoo.statistics.logistic import Lasso, Ridge
+    def ridge_solver(self) -> Any:
+        from oncozoo.statistics.logistic import Ridge
 
-        return {"ridge": Ridge, "lasso": Lasso}
+        return Ridge
 
     def estimator(self, classifier: type, regressor: type) -> type:
         return classifier
@@ -139,11 +139,6 @@ class Classes(ClassScoring, Outcome):
         probabilities = np.zeros((len(x), self.units))
         probabilities[:, seen] = estimator.predict_proba(x) if len(seen) > 1 else 1
         return probabilities
-
-    def forest_layer(self, forests: Sequence[tuple[Any, np.ndarray]]) -> "keras.Layer":
-        from oncozoo.layers.forest import Forest
-
-        return Forest.of(forests, self.units)
 
     def prediction_loss(self, truth: "tf.Tensor", prediction: "tf.Tensor") -> "tf.Tensor":
         import keras
