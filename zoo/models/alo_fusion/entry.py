@@ -119,7 +119,8 @@ class AloFusion(Entry):
         job.status("principal components")
         components = Components.learn(rows, tables, count, balance=not self.paper)
         x, seed = components.scores, job.seed_for("lstm")
-        space = GeneNetwork(x.shape[1:], rows.outcome, len(x), self.paper, seed)
+        null = rows.outcome.null_scores(rows.targets).tolist()
+        space = GeneNetwork(x.shape[1:], rows.outcome, len(x), self.paper, seed, null)
         trials = PRINTED_TRIALS if self.paper else TRIALS
         return self._tuned("lstm", space, trials, rows, x, components.keras(inputs), job)
 

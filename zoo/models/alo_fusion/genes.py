@@ -1,7 +1,7 @@
 """The gene branch: principal components of the joined tables, and the LSTM that reads them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import keras
@@ -53,14 +53,30 @@ class LSTMFromZero(LSTM):
     zero_input_kernel: ClassVar = True
 
 
+@dataclass(frozen=True)
+class DenseFromNull(Dense):
+    """A last layer whose bias starts at the null model's scores.
+
+    From zero, the few updates go to learning that one class is common, and the LSTM lends its
+    units to that. A search then prefers the candidates that say nothing else.
+    """
+
+    null: tuple[float, ...] = field(default=(0.0,), compare=False)  # not part of a traced graph
+
+    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        kernel, bias = super().initial(shapes, rng)
+        return [kernel, bias + np.float32(self.null)]
+
+
 class GeneNetwork(BatchedHyperModel):
     """An LSTM and a softmax on a vector of components, of which the search picks how many."""
 
     def __init__(
-        self, shape: Shape, outcome: Outcome, rows: int = 300, paper: bool = False, seed: int = 0
+        self, shape: Shape, outcome: Outcome, rows: int = 300, paper: bool = False, seed: int = 0, null: Sequence[float] = (0.0,)
     ) -> None:
         super().__init__(shape, seed, stop_early=paper)
         self.outcome, self.rows, self.paper = outcome, rows, paper
+        self.null = tuple(null)
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:
         most = self.shape[0]
@@ -78,13 +94,14 @@ class GeneNetwork(BatchedHyperModel):
                 loss=self.outcome.loss,
             )
         length = hp.Int("input_length", -(-most // 2), most, default=most)
-        # Stronger penalties bring all weights to zero, which dropout cannot.
-        l2 = hp.Float("l2", 5e-3, 0.05, sampling="log", default=0.02)
+        l2 = hp.Float("l2", 0.01, 0.15, sampling="log", default=0.05)
         dropout = Dropout(hp.Float("dropout", 0.0, 0.4, default=0.2))
         lstm = LSTMFromZero(hp.Int("units", 12, 32, 4, default=16), l2=l2)
+        # With a penalty on both layers, a weak signal would leave every weight at zero.
+        last = DenseFromNull(self.outcome.units, null=self.null)
         return Plan(
-            [dropout, InSteps(length, STEPS), lstm, Dense(self.outcome.units, l2=l2 / 2)],
-            hp.Float("learning_rate", 2e-3, 1e-2, sampling="log", default=6e-3),
+            [dropout, InSteps(length, STEPS), lstm, last],
+            hp.Float("learning_rate", 3e-3, 1.2e-2, sampling="log", default=6e-3),
             "adam",
             *schedule(self.rows, 6, 120),
             loss=self.outcome.loss,
