@@ -9,6 +9,7 @@ and at up to 300. Each next one is that which most lowers the mean loss of the b
 import argparse
 import tempfile
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import keras_tuner
@@ -77,7 +78,7 @@ if __name__ == "__main__":
     parser.add_argument("--candidates", type=int, default=48, help="32 were used for auto")
     given = parser.parse_args()
     names = [name for name in table_tasks.TASKS if name not in table_tasks.SET_ASIDE]
-    jobs = sum(Parallel(-1)(delayed(scored)(name, given) for name in names), [])
+    jobs = list(chain(*Parallel(-1)(delayed(scored)(name, given) for name in names)))
     losses = np.array([job.losses for job in jobs])
     print(f"Mean loss: declared defaults {losses[:, 0].mean():.4f}, all {losses.mean():.4f}")
     for number in greedy(losses, LENGTH):

@@ -16,6 +16,7 @@ from oncozoo.layers.bags import AttentionPooling, LogSumExpPooling, MeanPooling,
 from oncozoo.layers.tile_networks import tile_outputs
 from oncozoo.learning.folds import Folds
 from oncozoo.oracles.batched import Loss
+from oncozoo.oracles.batched.tracing import trace
 from oncozoo.outcomes import Outcome
 
 MEAN, LOG_SUM_EXP, ATTENTION = POOLINGS = ("mean", "log-sum-exp", "attention")
@@ -105,11 +106,11 @@ class PoolingSearch:
         state = np.zeros((3, len(penalties) * len(start), start.shape[1]), np.float32)
         state[0] = np.tile(start, (len(penalties), 1))
         is_kernel = np.concatenate([np.full(np.prod(s), "bias" not in name) for name, s in shapes])
-        l2 = tf.constant(np.outer(np.repeat(penalties, len(start)), is_kernel), tf.float32)
+        l2 = np.float32(np.outer(np.repeat(penalties, len(start)), is_kernel))
         is_seen = [np.isin(np.arange(count), seen) for seen, _ in self.folds] * len(penalties)
         row_weights = (is_seen / np.mean(is_seen, axis=1, keepdims=True)).astype(np.float32)
         targets = self.outcome.loss.targets(self.targets, units).astype(np.float32)
-        step, null = _step(pooling, shapes, self.outcome.loss), tf.constant(self.null, tf.float32)
+        step, null = _step(pooling, shapes, self.outcome.loss), np.float32(self.null)
         steps = int(share * np.clip(EPOCHS * count // BAGS_PER_STEP, FEWEST_STEPS, MOST_STEPS))
         size = min(BAGS_PER_STEP, count)
         order = np.concatenate([rng.permutation(count) for _ in range(steps * size // count + 1)])
@@ -183,4 +184,4 @@ def _step(pooling: str, shapes: Shapes, loss: Loss) -> Callable[..., tf.Tensor]:
         squares += (1 - SQUARES_MOMENTUM) * (gradient**2 - squares)
         return tf.stack([vectors - rate * slopes / (tf.sqrt(squares) + EPSILON), slopes, squares])
 
-    return tf.function(step, signature, autograph=False)
+    return trace(step, *signature)

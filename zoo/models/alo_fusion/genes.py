@@ -72,7 +72,13 @@ class GeneNetwork(BatchedHyperModel):
     """An LSTM and a softmax on a vector of components, of which the search picks how many."""
 
     def __init__(
-        self, shape: Shape, outcome: Outcome, rows: int = 300, paper: bool = False, seed: int = 0, null: Sequence[float] = (0.0,)
+        self,
+        shape: Shape,
+        outcome: Outcome,
+        rows: int = 300,
+        paper: bool = False,
+        seed: int = 0,
+        null: Sequence[float] = (0.0,),
     ) -> None:
         super().__init__(shape, seed, stop_early=paper)
         self.outcome, self.rows, self.paper = outcome, rows, paper

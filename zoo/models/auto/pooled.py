@@ -1,4 +1,4 @@
-"""The members that look at single tiles: networks under each pooling, and two kernel models."""
+"""The members that look at single tiles: networks under each pooling, and ridge models."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -8,7 +8,10 @@ import keras
 import numpy as np
 
 from oncozoo.entry import Inputs, pool
+from oncozoo.layers.bags import LogSumExpPooling
+from oncozoo.layers.genes import Project
 from oncozoo.layers.tile_networks import TileNetworks, Waves
+from oncozoo.learning.folds import out_of_fold
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
 from oncozoo.learning.linear import Tuned, tune
@@ -16,11 +19,12 @@ from oncozoo.learning.pooling import POOLINGS, HeldBags, PoolingSearch, Weights,
 from oncozoo.learning.ridge import averaged_ridge
 from oncozoo.learning.rows import Rows
 from oncozoo.models.auto.components import Components
+from oncozoo.models.auto.extremes import directions, soft_maxima
 from oncozoo.outcomes import SingleScore
 
 FEWEST_BAGS = 10  # with several tiles; fewer cannot teach a pooling
-# Before any evidence, the networks, the kernels and the other members have equal parts.
-SHARE = 1 / 3
+# Before any evidence, the networks, the kernels, the extremes and the others have equal parts.
+SHARE = 1 / 4
 TRIALS, BATCH = 6, 4  # two candidates for each pooling; so many are drawn and trained at a time
 FREQUENCIES = 1024  # they give a kernel to within about 0.02
 
@@ -87,6 +91,7 @@ def members(rows: Rows, job: Job, null: np.ndarray) -> PooledMembers:
         bags = components.held(tiles, seed)
         search = PoolingSearch(bags, having.targets, having.folds, rows.outcome, null, seed)
         trained = [*networks(search, stage, job), *kernels(bags, having, null, seed)]
+        trained.append(extreme_tiles(bags, having, null))
         named = {f"{member.name} of {m}": member for member in trained}
         pooled.by_modality[m] = components, named
         for name, member in named.items():
@@ -123,16 +128,8 @@ def kernels(bags: HeldBags, rows: Rows, null: np.ndarray, seed: int) -> Iterator
     """
     normal = np.random.default_rng(seed).normal(size=(bags.tiles.shape[1], FREQUENCIES))
 
-    def ridge(x: np.ndarray) -> tuple[np.ndarray, keras.Layer]:
-        centre, scale = x.mean(axis=0), np.sqrt(x.var(axis=0).mean()) or 1
-        tuned = outcome_ridge((x - centre) / scale, rows)
-        kernel, dense = tuned.model.kernel / scale, keras.layers.Dense(len(null))
-        dense.build(x.shape)
-        dense.set_weights([kernel, tuned.model.bias - centre @ kernel - null])
-        return tuned.held_out - null, dense
-
     of_tile = Waves.holding({"frequencies": normal / np.sqrt(len(normal))})
-    evidence, on_tiles = ridge(bags.means(of_tile))
+    evidence, on_tiles = ridge(bags.means(of_tile), rows, null)
     yield Member(
         "kernel on the tiles",
         SHARE / 2,
@@ -141,13 +138,39 @@ def kernels(bags: HeldBags, rows: Rows, null: np.ndarray, seed: int) -> Iterator
     )
     means = bags.means(lambda tiles: tiles)
     of_mean = Waves.holding({"frequencies": normal / (np.sqrt(means.var(axis=0).sum()) or 1)})
-    evidence, on_means = ridge(of_mean(means).numpy())
+    evidence, on_means = ridge(of_mean(means).numpy(), rows, null)
     yield Member(
         "kernel on the mean",
         SHARE / 2,
         evidence,
         lambda tiles, pool: on_means(of_mean(pool(tiles))),
     )
+
+
+def extreme_tiles(bags: HeldBags, rows: Rows, null: np.ndarray) -> Member:
+    """A ridge model on soft maxima. It learns from those of bags that their direction never saw."""
+    means, covariance = bags.means(lambda tiles: tiles), bags.tiles.T @ bags.tiles / len(bags.tiles)
+    folds = rows.folds
+    axes = [directions(means[seen], covariance, rows.take(seen)) for seen, _ in folds]
+    by_fold = list(map(partial(soft_maxima, bags), (held for _, held in folds), axes))
+    evidence, on_maxima = ridge(out_of_fold(by_fold, folds), rows, null)
+    scores = Project.holding({"centre": np.zeros(len(covariance)), "axes": np.mean(axes, axis=0)})
+    return Member(
+        "extreme tiles",
+        SHARE,
+        evidence,
+        lambda tiles, pool: on_maxima(pool(scores(tiles), LogSumExpPooling())),
+    )
+
+
+def ridge(x: np.ndarray, rows: Rows, null: np.ndarray) -> tuple[np.ndarray, keras.Layer]:
+    """A ridge model's evidence out of fold, and the layer that gives its evidence."""
+    centre, scale = x.mean(axis=0), np.sqrt(x.var(axis=0).mean()) or 1
+    tuned = outcome_ridge((x - centre) / scale, rows)
+    kernel, dense = tuned.model.kernel / scale, keras.layers.Dense(len(null))
+    dense.build(x.shape)
+    dense.set_weights([kernel, tuned.model.bias - centre @ kernel - null])
+    return tuned.held_out - null, dense
 
 
 def outcome_ridge(x: np.ndarray, rows: Rows) -> Tuned:
