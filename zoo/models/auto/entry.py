@@ -11,7 +11,13 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.models.auto import linear, members, network, pooled, single_score, trees
 from oncozoo.models.auto.design import standardised
-from oncozoo.models.auto.stacking import expected_weights, stacking_weights, topped_up
+from oncozoo.models.auto.stacking import (
+    FIRM_MIX,
+    MIX,
+    expected_weights,
+    stacking_weights,
+    topped_up,
+)
 from oncozoo.outcomes import Outcome, SingleScore
 from oncozoo.preprocessing.tabular import Features, join
 from oncozoo.vision.encoders import backbone_encoder
@@ -59,7 +65,9 @@ class Auto(Entry):
         expected = dict(zip(names, expected_weights(np.array(sees_one)), strict=True))
         expected = of_tiles.sharing(expected)
         start = np.array([*expected.values()])
-        weights = topped_up(stacking_weights(outcome, evidence, null, y, start), start)
+        mix = FIRM_MIX if of_tiles.evidence else MIX
+        weights = stacking_weights(outcome, evidence, null, y, rows.groups, start, mix)
+        weights = topped_up(weights, start)
         weight = dict(zip(expected, weights.tolist(), strict=True))
         job.record.notes["stacking weights"] = weight
 

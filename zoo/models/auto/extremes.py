@@ -11,7 +11,7 @@ from oncozoo.learning.pooling import HeldBags
 from oncozoo.learning.rows import Rows
 
 # For each deviation of the tiles' scores. The first follows a lesion, and the second a single tile.
-SHARPNESS = np.array([1.5, 4.0])
+SHARPNESS = np.array([2.0, 8.0])
 
 
 def directions(means: np.ndarray, covariance: np.ndarray, rows: Rows) -> np.ndarray:

@@ -1,11 +1,13 @@
 """The members that look at single tiles: networks under each pooling, and ridge models."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 
 import keras
 import numpy as np
+from scipy import optimize
 
 from oncozoo.entry import Inputs, pool
 from oncozoo.layers.bags import LogSumExpPooling
@@ -23,9 +25,13 @@ from oncozoo.models.auto.extremes import directions, soft_maxima
 from oncozoo.outcomes import SingleScore
 
 FEWEST_BAGS = 10  # with several tiles; fewer cannot teach a pooling
-# Before any evidence, the networks, the kernels, the extremes and the others have equal parts.
-SHARE = 1 / 4
+# Shares of a modality's weight, before any evidence. The rest stays with the models of its means.
+NETWORKS, KERNELS, EXTREMES = 0.2, 0.5, 0.1
+KERNEL_ON_MEAN = "kernel on the mean"
 TRIALS, BATCH = 6, 4  # two candidates for each pooling; so many are drawn and trained at a time
+# A member is left out if it gains under this share of the best one's log-likelihood, and that lead
+# is too large to be chance.
+LEAST_GAIN, CLEAR_LEAD = 0.5, 10.0
 FREQUENCIES = 1024  # they give a kernel to within about 0.02
 
 Pool = Callable[..., keras.KerasTensor]  # `entry.pool` for one modality
@@ -57,7 +63,8 @@ class PooledMembers:
         for m, (_, named) in self.by_modality.items():
             givers = [f"ridge on {m}"] if f"ridge on {m}" in others else others
             total = sum(expected[name] for name in givers)
-            expected |= {name: SHARE * expected[name] for name in givers}
+            rest = max(0, 1 - sum(member.share for member in named.values()))
+            expected |= {name: rest * expected[name] for name in givers}
             expected |= {name: total * member.share for name, member in named.items()}
         return expected
 
@@ -92,12 +99,32 @@ def members(rows: Rows, job: Job, null: np.ndarray) -> PooledMembers:
         search = PoolingSearch(bags, having.targets, having.folds, rows.outcome, null, seed)
         trained = [*networks(search, stage, job), *kernels(bags, having, null, seed)]
         trained.append(extreme_tiles(bags, having, null))
-        named = {f"{member.name} of {m}": member for member in trained}
+        named = {f"{each.name} of {m}": each for each in useful(trained, having, null)}
         pooled.by_modality[m] = components, named
         for name, member in named.items():
             pooled.evidence[name] = np.zeros((len(rows), rows.outcome.units))
             pooled.evidence[name][rows.present(m)] = member.evidence
     return pooled
+
+
+def useful(trained: list[Member], rows: Rows, null: np.ndarray) -> list[Member]:
+    """The members, less those that explain far less than the best one out of fold.
+
+    Where a few tiles decide, the others see mostly what differs between patients and stains.
+    Stacking would keep a little of each, and a new patient's stain would then move the answer.
+    """
+
+    def loss(slope: float, member: Member) -> float:
+        return rows.outcome.loss_and_gradient(null + slope * member.evidence, rows.targets)[0]
+
+    lowest = [optimize.minimize_scalar(loss, bounds=(0, 2), args=(each,)).fun for each in trained]
+    gains = loss(0, trained[0]) - np.array(lowest)
+    is_useful = (gains >= LEAST_GAIN * gains.max()) | (gains.max() - gains < CLEAR_LEAD)
+    kept = list(compress(trained, is_useful))
+    # If the bags' means tell nothing here, the other models of those means get no share either.
+    means_tell = any(each.name == KERNEL_ON_MEAN for each in kept)
+    factor = (NETWORKS + KERNELS + EXTREMES if means_tell else 1) / sum(each.share for each in kept)
+    return [replace(each, share=factor * each.share) for each in kept]
 
 
 def networks(search: PoolingSearch, stage: str, job: Job) -> Iterator[Member]:
@@ -117,7 +144,10 @@ def networks(search: PoolingSearch, stage: str, job: Job) -> Iterator[Member]:
         job.record.fits += folds
         evidence = search.held_out(pooling, weights)[0]
         yield Member(
-            f"{pooling} pooling", SHARE / len(POOLINGS), evidence, partial(build, pooling, weights)
+            f"{pooling} pooling",
+            NETWORKS / len(POOLINGS),
+            evidence,
+            partial(build, pooling, weights),
         )
 
 
@@ -132,7 +162,7 @@ def kernels(bags: HeldBags, rows: Rows, null: np.ndarray, seed: int) -> Iterator
     evidence, on_tiles = ridge(bags.means(of_tile), rows, null)
     yield Member(
         "kernel on the tiles",
-        SHARE / 2,
+        KERNELS / 2,
         evidence,
         lambda tiles, pool: pool(on_tiles(of_tile(tiles))),
     )
@@ -140,8 +170,8 @@ def kernels(bags: HeldBags, rows: Rows, null: np.ndarray, seed: int) -> Iterator
     of_mean = Waves.holding({"frequencies": normal / (np.sqrt(means.var(axis=0).sum()) or 1)})
     evidence, on_means = ridge(of_mean(means).numpy(), rows, null)
     yield Member(
-        "kernel on the mean",
-        SHARE / 2,
+        KERNEL_ON_MEAN,
+        KERNELS / 2,
         evidence,
         lambda tiles, pool: on_means(of_mean(pool(tiles))),
     )
@@ -157,7 +187,7 @@ def extreme_tiles(bags: HeldBags, rows: Rows, null: np.ndarray) -> Member:
     scores = Project.holding({"centre": np.zeros(len(covariance)), "axes": np.mean(axes, axis=0)})
     return Member(
         "extreme tiles",
-        SHARE,
+        EXTREMES,
         evidence,
         lambda tiles, pool: on_maxima(pool(scores(tiles), LogSumExpPooling())),
     )

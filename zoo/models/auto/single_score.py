@@ -11,7 +11,7 @@ from oncozoo.learning.ridge import averaged_ridge
 from oncozoo.learning.rows import Rows
 from oncozoo.models.auto import members, network, pooled, trees
 from oncozoo.models.auto.design import Design
-from oncozoo.models.auto.stacking import stacking_weights
+from oncozoo.models.auto.stacking import FIRM_MIX, stacking_weights
 from oncozoo.outcomes import SingleScore
 from oncozoo.preprocessing.clinical import prior_scales
 from oncozoo.statistics.likelihoods import Likelihood
@@ -21,8 +21,6 @@ from oncozoo.statistics.ridge import RidgePath
 # score, where any other member stands for the whole.
 SEPARATE, JOINT, ADAPTIVE, TREES, NETWORKS = 0.3, 0.2, 0.2, 0.25, 0.05
 TREES_ON_CLINICAL = 0.5  # where all columns are clinical, trees are as good as the ridge model
-# Events are few, and members are much alike, so the mix is held far more firmly than for classes.
-MIX_PENALTY = 40.0
 
 BEST_FEATURES = 200  # of the assays, that trees and networks see beside the clinical columns
 CLINICAL_SHARE = 1 / 3  # clinical columns are repeated up to this share of those features
@@ -52,7 +50,13 @@ def fit(rows: Rows, job: Job, outcome: SingleScore) -> keras.Model:
         + list(of_tiles.evidence.values())
     )
     shares = stacking_weights(
-        outcome, held_out, np.zeros(1), targets, np.array([*expected.values()]), MIX_PENALTY
+        outcome,
+        held_out,
+        np.zeros(1),
+        targets,
+        rows.groups,
+        np.array([*expected.values()]),
+        FIRM_MIX,
     )
     weight = dict(zip(expected, shares.tolist(), strict=True))
     job.record.notes["stacking weights"] = weight

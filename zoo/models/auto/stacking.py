@@ -7,6 +7,7 @@ from oncozoo.outcomes import Outcome
 
 # Penalties, in units of one sample's log-likelihood, on leaving the expected mix and its sum.
 MIX, TOTAL = 3.0, 2.0
+FIRM_MIX = 40.0  # where members are many and much alike, or events are few
 TAIL = 3.0  # past this the penalty grows as a logarithm, so clear evidence can overrule it
 # Members on one modality each see other features, so their evidence adds up. Together they start
 # with a little more weight than the members on all features, which repeat one another.
@@ -26,6 +27,7 @@ def stacking_weights(
     evidence: np.ndarray,
     null: np.ndarray,
     y: np.ndarray,
+    groups: np.ndarray,
     expected: np.ndarray,
     mix_penalty: float = MIX,
 ) -> np.ndarray:
@@ -33,15 +35,18 @@ def stacking_weights(
 
     `evidence` is (member, sample, unit): each member's scores less `null`. The weights are free to
     shrink, which tempers overconfident members. A small cohort stays near the `expected` ones.
+    A patient's samples are much alike, so n of them count as the root of n.
     """
     mix = expected / expected.sum()
+    worth = np.sqrt(np.unique(groups, return_counts=True)[1]).sum() / len(y)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         loss, slope = outcome.loss_and_gradient(null + np.tensordot(weights, evidence, 1), y)
         off_mix, off_total = weights - mix * weights.sum(), weights.sum() - expected.sum()
         distance = 1 + (mix_penalty * off_mix @ off_mix + TOTAL * off_total**2) / (2 * TAIL)
         penalty_slope = (mix_penalty * (off_mix - off_mix @ mix) + TOTAL * off_total) / distance
-        return TAIL * np.log(distance) + loss, np.tensordot(evidence, slope, 2) + penalty_slope
+        loss_slope = np.tensordot(evidence, slope, 2)
+        return TAIL * np.log(distance) + worth * loss, worth * loss_slope + penalty_slope
 
     bounds = [(0, None)] * len(expected)
     return optimize.minimize(objective, expected, jac=True, method="L-BFGS-B", bounds=bounds).x
