@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework import config  # no public call turns determinism off
 
 
 @contextmanager
@@ -16,6 +17,7 @@ def seeded(seed: int) -> Iterator[None]:
     Keras draws the seeds of its layers from Python's global generator, so the block must borrow
     it. Python's and NumPy's generators get their states back afterwards. TensorFlow's state cannot
     be read: if it had no seed it has none again, and otherwise it gets one made from the caller's.
+    Beside a GPU, TensorFlow also keeps to kernels whose sums have a fixed order.
 
     Args:
         seed: A whole number from 0 to 2**32 - 1.
@@ -29,10 +31,15 @@ def seeded(seed: int) -> Iterator[None]:
     """
     python_state, numpy_state = random.getstate(), np.random.get_state()
     tensorflow_seed = _take_tensorflow_seed()
+    orders_sums = tf.config.get_visible_devices("GPU") and not config.is_op_determinism_enabled()
     try:
         keras.utils.set_random_seed(int(seed))
+        if orders_sums:
+            config.enable_op_determinism()
         yield
     finally:
+        if orders_sums:  # or the caller's unseeded random ops would raise
+            config.disable_op_determinism()
         keras.utils.set_random_seed(0)  # discards a generator that Keras made inside the block
         # The caller's seed itself would repeat the numbers that they have already drawn.
         if tensorflow_seed is not None:

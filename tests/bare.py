@@ -7,6 +7,7 @@ import base64
 import ctypes
 import importlib.util
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -59,7 +60,8 @@ def run_in_c(folder, feed):
 
 def call_c(folder, fetches, feeds):
     job = pickle.dumps((str(folder), fetches, feeds))
-    done = subprocess.run([sys.executable, __file__], input=job, capture_output=True, timeout=300)
+    python = os.environ.get("SERVER_PYTHON", sys.executable)  # CI gives an older TensorFlow
+    done = subprocess.run([python, __file__], input=job, capture_output=True, timeout=300)
     assert done.returncode == 0, done.stderr.decode()
     return pickle.loads(done.stdout)
 

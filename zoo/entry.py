@@ -90,6 +90,10 @@ class Entry:
             "Leave them out, or write that method."
         )
 
+    def tile_side(self) -> int | None:
+        """The side in pixels of the tiles that pictures are cut into, if the entry has its own."""
+        return None
+
     def lesion_encoder(self, modality: str) -> keras.Model:
         """The encoder of an annotated modality, whose tiles have `lesions`."""
         return self.encoder(modality)

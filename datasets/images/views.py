@@ -63,6 +63,19 @@ def for_training(images: Images, mpp: float | None = None) -> Images:
     return each_picture(images, prepared)
 
 
+def in_tiles(images: Images, side: int) -> Images:
+    """The pictures in tiles of this side. A plain image under twice as large stays whole."""
+
+    def cut(picture: Picture) -> Picture:
+        if isinstance(picture, Slide | LargeImage):
+            return replace(picture, tile=side)
+        if isinstance(picture, Still) and _holds_several(picture, side):
+            return LargeImage(picture, side)
+        return picture
+
+    return each_picture(images, cut)
+
+
 def view_of(images: Images) -> View | None:
     """The view of a model that is trained on these pictures. None if they are not of our kinds."""
     pictures = [picture for bag in images.pictures for picture in bag]

@@ -1,6 +1,6 @@
 """A hypermodel whose candidates train together."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from oncozoo.oracles.batched.plan import Plan
 
 Folds = Sequence[tuple[np.ndarray, np.ndarray]]  # (training rows, validation rows)
 Scores = dict[str, float]
+Judge = Callable[[np.ndarray, np.ndarray], float]  # a loss, from predictions and their rows
 
 EARLY_SHARE = 1 / 3  # of the epochs. Stopping half of a batch there saves a third of the work.
 MARGIN = 1e-6  # by which a stopped candidate ranks behind those that were trained to the end
@@ -86,6 +87,7 @@ class BatchedHyperModel(keras_tuner.HyperModel):
         folds: Folds | None = None,
         validation_data: tuple[np.ndarray, np.ndarray] | None = None,
         sample_weight: np.ndarray | None = None,
+        judge: Judge | None = None,
     ) -> list[Scores]:
         """Train and score some candidates. Give either `folds` or `validation_data`.
 
@@ -94,6 +96,7 @@ class BatchedHyperModel(keras_tuner.HyperModel):
             x, y, sample_weight: as for `Batch`.
             folds: pairs of (training rows, validation rows). Each trains a network per candidate.
             validation_data: `x` and `y` of other rows.
+            judge: gives `val_loss` in place of the plans' own loss.
 
         Returns:
             Each candidate's `val_loss` and, for classes, `val_accuracy`, pooled over the folds.
@@ -116,8 +119,11 @@ class BatchedHyperModel(keras_tuner.HyperModel):
             scores = {}
             for candidate, by_fold in batch.predict(validation, validation_x).items():
                 pooled = np.concatenate(by_fold)
-                measures = {"loss": batch.loss.value(pooled, truth, weights)}
-                measures |= batch.loss.measures(pooled, truth)
+                if judge:
+                    loss = judge(pooled, np.concatenate(validation))
+                else:
+                    loss = batch.loss.value(pooled, truth, weights)
+                measures = {"loss": loss} | batch.loss.measures(pooled, truth)
                 scores[candidate] = {f"val_{name}": value for name, value in measures.items()}
             return scores
 

@@ -1,5 +1,6 @@
 """Feature selection: the same optimisers, over masks."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,13 +62,33 @@ def select_features(
         >>> np.flatnonzero(selection.mask)
         array([1, 4])
     """
+    error = NeighbourError(x, y, folds, measured=measured)
+
+    def fitness(masks: np.ndarray) -> np.ndarray:
+        errors = np.array(side_by_side(error, masks, cells=len(y) ** 2))
+        return ERROR_WEIGHT * errors + (1 - ERROR_WEIGHT) * masks.mean(axis=1)
+
+    with error.threads():
+        settings = optimiser, evaluations, max_features, seed, screen, start
+        return search_masks(fitness, np.shape(x)[1], *settings)
+
+
+def search_masks(
+    fitness: Callable[[np.ndarray], Iterable[float]],
+    size: int,
+    optimiser: str,
+    evaluations: int,
+    max_features: int | None = None,
+    seed: int = 0,
+    screen: bool = True,
+    start: np.ndarray | None = None,
+) -> SelectedFeatures:
+    """Minimises a fitness, which takes masks of `size` values as rows. See `select_features`."""
     if optimiser not in MASK_OPTIMISERS:
         raise ValueError(
             f"Unknown optimiser {optimiser!r}. Use one of {', '.join(MASK_OPTIMISERS)}."
         )
     whole_number("evaluations", evaluations, 1)
-    error = NeighbourError(x, y, folds, measured=measured)
-    size = np.shape(x)[1]
     space = MaskSpace(size, min(whole_number("max_features", max_features, 1) or size, size))
     search = Search(space, MASK_OPTIMISERS[optimiser], evaluations, seed, screen)
     if start is None:
@@ -80,17 +101,14 @@ def select_features(
         )
 
     best, history = np.zeros(size, dtype=bool), [np.inf]
-    with error.threads():
-        while points:
-            masks = space.configurations(np.array(list(points.values())))
-            errors = side_by_side(error, masks, cells=len(y) ** 2)
-            for number, mask, mask_error in zip(points, masks, errors, strict=True):
-                fitness = ERROR_WEIGHT * mask_error + (1 - ERROR_WEIGHT) * mask.mean()
-                search.tell(number, fitness)
-                if fitness < history[-1]:
-                    best = mask
-                history.append(min(fitness, history[-1]))
-            points = search.ask(
-                min(MASKS_PER_BATCH if search.screened else 1, evaluations - search.asked)
-            )
+    while points:
+        masks = space.configurations(np.array(list(points.values())))
+        for number, mask, value in zip(points, masks, fitness(masks), strict=True):
+            search.tell(number, value)
+            if value < history[-1]:
+                best = mask
+            history.append(min(value, history[-1]))
+        points = search.ask(
+            min(MASKS_PER_BATCH if search.screened else 1, evaluations - search.asked)
+        )
     return SelectedFeatures(best, np.array(history[1:]))

@@ -7,6 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from oncozoo.layers.tables import Fitted
+
 FLOOR = 1e-6  # so a branch still answers for a row that has no other
 LEAST_PROBABILITY = 0.003  # in a stack: one member's odds then count as at most about 300 to 1
 
@@ -38,6 +40,24 @@ class Fuse(Shared):
 
     def call(self, branches: list[tf.Tensor], present: list[tf.Tensor]) -> tf.Tensor:
         return fuse(tf.stack(branches, 1), tf.concat(present, 1), tf.constant(self.shares))
+
+    def compute_output_spec(self, branches: list, present: list) -> keras.KerasTensor:
+        return keras.KerasTensor(branches[0].shape)
+
+
+def fuse_by_class(branches: Any, present: Any, weights: Any) -> tf.Tensor:
+    """As `fuse`, for probabilities, with a weight for each (branch, class)."""
+    share = (present[:, :, None] + FLOOR**2) * (weights + FLOOR)
+    means = tf.reduce_sum(share * branches, 1) / tf.reduce_sum(share, 1)
+    return means / tf.reduce_sum(means, 1, keepdims=True)
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class FuseByClass(Fitted):
+    """As `Fuse`, with `shares` for each (branch, class)."""
+
+    def call(self, branches: list[tf.Tensor], present: list[tf.Tensor]) -> tf.Tensor:
+        return fuse_by_class(tf.stack(branches, 1), tf.concat(present, 1), self.shares.value)
 
     def compute_output_spec(self, branches: list, present: list) -> keras.KerasTensor:
         return keras.KerasTensor(branches[0].shape)

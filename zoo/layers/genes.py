@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from oncozoo.layers.tables import Fitted
@@ -49,6 +50,29 @@ class Project(Fitted):
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape[0], self.axes.shape[1]
+
+
+@keras.saving.register_keras_serializable("oncozoo")
+class GroupMeans(Fitted):
+    """The mean of each group of columns."""
+
+    @classmethod
+    def of(cls, labels: np.ndarray) -> keras.Layer:
+        """From a label for each column. The means come in the order of their labels.
+
+        Example:
+            >>> GroupMeans.of(np.array([4, 9, 4]))(np.float32([[1, 5, 3]])).numpy().tolist()
+            [[2.0, 5.0]]
+        """
+        _, groups, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        return cls.holding({"groups": groups, "sizes": sizes.astype(float)})
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        sums = tf.math.unsorted_segment_sum(tf.transpose(x), self.groups, self.sizes.shape[0])
+        return tf.transpose(sums) / self.sizes
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        return shape[0], self.sizes.shape[0]
 
 
 def as_steps(x: tf.Tensor, steps: int) -> tf.Tensor:

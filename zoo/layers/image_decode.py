@@ -80,7 +80,7 @@ class EachImage(keras.layers.Layer):
         super().__init__(**kwargs | {"trainable": False, "autocast": False})
         self.steps, self.output_dtype = list(steps), output_dtype
         self._one = tuple(_through(self.steps, keras.KerasTensor((1, None, None, 3))).shape[1:])
-        self.built = True
+        self.built, self.supports_jit = True, False  # XLA has no strings
 
     def call(self, data: tf.Tensor) -> tf.Tensor:
         count, padded = tf.size(data), tf.concat([data, [b""]], 0)

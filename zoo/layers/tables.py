@@ -25,7 +25,7 @@ class Fitted(keras.Layer):
         for name, (shape, dtype) in self.arrays.items():
             weight = self.add_weight(tuple(shape), "zeros", dtype, trainable=False, name=name)
             setattr(self, name, weight)
-        self.built = True
+        self.built, self.supports_jit = True, False  # XLA cannot place int32 weights on a GPU
 
     @classmethod
     def holding(cls, arrays: dict[str, np.ndarray], **kwargs: Any) -> keras.Layer:
@@ -144,6 +144,11 @@ class Standardize(Fitted):
 @keras.saving.register_keras_serializable("oncozoo")
 class Present(keras.Layer):
     """1 for a row in which any of the inputs holds a number, text or image; otherwise 0."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        # Beside a GPU, Keras's `predict` uses XLA unless a layer objects, and XLA has no strings.
+        self.supports_jit = False
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
         known = [is_known(x) for x in inputs]

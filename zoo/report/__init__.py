@@ -36,6 +36,7 @@ def render(
         cohort=details.cohort,
         settings=details.settings,
         versions=details.versions,
+        device=details.device,
         inner_folds=details.inner_folds,
         notes=[note for note in details.cohort.notes if note not in shown_elsewhere],
         scores=metrics_json(metrics),

@@ -83,6 +83,7 @@ class Details:
     final: JobRecord  # of the model that was trained on all patients
     features: dict[str, FeatureSummary]
     panel_sizes: list[PanelScore] = field(default_factory=list)  # of a run with a panel
+    device: str = ""  # that trained the final model; format 1 did not record it
 
 
 def read_details(folder: Path) -> Details:

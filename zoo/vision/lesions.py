@@ -8,10 +8,10 @@ from scipy import linalg, special
 
 from oncozoo.datasets import InputError
 from oncozoo.layers.findings import LARGEST_SCORE, SoftMaximum
+from oncozoo.layers.tables import Standardize
 from oncozoo.learning.branches import Branch
 from oncozoo.learning.inputs import owners_name
 from oncozoo.learning.job import Job
-from oncozoo.learning.linear import tune
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.tiles import Tiles
 from oncozoo.statistics.linear import Linear
@@ -22,6 +22,7 @@ MOST_TILES = 12_000  # of lesion and of background: eight for each of the defaul
 SHRINKAGE = 0.1  # added to each standardised feature's variance
 SHARPNESS = 2.0  # of the soft maximum, for each deviation of the background's scores
 LEAST_SPREAD = 1e-6
+PRIOR_VARIANCE = 4.0  # of the calibrated scores. For so few slopes, a tuned penalty is only noise
 
 
 def is_annotated(rows: Rows, modality: str) -> bool:
@@ -64,15 +65,22 @@ def lesion_branch(
         seen = np.isin(owners, training)
         detector = _detector(x[seen], y[seen], owners[seen], classes)
         pooled[validation] = _soft_maxima(having.take(validation).tiles(modality), detector)
-    mean, spread = pooled.mean(axis=0), np.maximum(pooled.std(axis=0), LEAST_SPREAD)
-    tuned = tune(((pooled - mean) / spread).astype(np.float32), having)
-    kernel = tuned.model.kernel / spread[:, None]
+    # A few large lesions score far above the rest, and without a logarithm would flatten the slope.
+    middle = np.median(pooled, axis=0)
+    logged = np.arcsinh((pooled - middle) / SHARPNESS)
+    spread = np.maximum(logged.std(axis=0), LEAST_SPREAD)
+    state = {"floor": np.full(len(middle), SHARPNESS), "mean": 0 * middle, "deviation": spread}
+    scale = Standardize.holding({"columns": np.arange(len(middle)), **state})
+    z = scale(pooled - middle).numpy()
+    solver = outcome.ridge_solver(z, having.targets, outcome.units, having.weights)
+    calibration = solver.path(np.array([1 / (len(z) * PRIOR_VARIANCE)]))[0]
 
-    scores = _dense(_detector(x, y, owners, classes), inputs[modality])
-    maxima = SoftMaximum()([scores, inputs[owners_name(modality)]])
-    estimate = _dense(Linear(kernel, tuned.model.bias - mean @ kernel), maxima, outcome.activation)
+    detector = _detector(x, y, owners, classes)
+    scores = _dense(Linear(detector.kernel, detector.bias - middle), inputs[modality])
+    maxima = scale(SoftMaximum()([scores, inputs[owners_name(modality)]]))
+    estimate = _dense(calibration, maxima, outcome.activation)
     held_out = np.full((len(rows), outcome.units), np.nan)
-    held_out[rows.present(modality)] = outcome.link(tuned.held_out)
+    held_out[rows.present(modality)] = outcome.link(calibration.scores(z))
     return Branch(estimate, lambda: held_out)
 
 

@@ -27,7 +27,7 @@ from oncozoo.storage.presets import BASELINE, Location
 from oncozoo.trained.keras_file import is_intact
 from oncozoo.trained.model import Model
 from oncozoo.trained.run import PREDICTIONS, REPORT, Run
-from oncozoo.workflows import overlap, panels, progress, scheduling, stages
+from oncozoo.workflows import hardware, overlap, panels, progress, scheduling, stages
 from oncozoo.workflows.cluster import connect
 from oncozoo.workflows.recipes import Recipe, make_recipe
 from oncozoo.workflows.training import train_baseline, train_on_all
@@ -121,6 +121,7 @@ def fit(
                     final=record,
                     features=results.features(scored),
                     panel_sizes=panel_sizes,
+                    device=hardware.device(),
                 )
                 if baseline:
                     baseline.overwrite(folder / MODEL / BASELINE)

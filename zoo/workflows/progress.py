@@ -4,9 +4,13 @@ import sys
 
 from tqdm import tqdm
 
+from oncozoo.workflows import hardware
+
 
 def bar(label: str, total: int, unit: str, show: bool) -> tqdm:
-    """A bar that redraws often on a screen, and seldom into a log file."""
+    """Names the device, and starts a bar that redraws often on a screen and seldom in a log."""
+    if show:
+        print(hardware.announcement(), file=sys.stderr)
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     layout = "{desc} {bar} {n}/{total} {unit} [{elapsed}{postfix}]"
     return tqdm(

@@ -3,12 +3,13 @@
 import hashlib
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType
 from typing import Any
 
 from oncozoo import models
-from oncozoo.datasets import Cohort, InputError, read
+from oncozoo.datasets import Cohort, Images, InputError, read
+from oncozoo.datasets.images.views import in_tiles
 from oncozoo.entry import Entry
 from oncozoo.evaluation.settings import Settings
 from oncozoo.storage.folders import Identity
@@ -61,6 +62,9 @@ def make_recipe(
     check_cohort(cohort)
     if chosen.panel is not None:
         check_panel(chosen.panel, cohort)
+    if side := entry.tile_side():
+        cut = {m: in_tiles(x, side) for m, x in cohort.modalities.items() if isinstance(x, Images)}
+        cohort = replace(cohort, modalities={**cohort.modalities, **cut})
     return Recipe(entry, about, chosen, cohort, code)
 
 

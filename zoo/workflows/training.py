@@ -16,6 +16,7 @@ from oncozoo.evaluation.nested import Status, Study
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.inference import StreamedHead
 from oncozoo.learning.records import JobRecord
+from oncozoo.oracles.seeding import seeded
 from oncozoo.preprocessing.guarding import narrowed
 from oncozoo.storage.manifest import Manifest
 from oncozoo.storage.presets import Location
@@ -81,6 +82,7 @@ def train(
     with (
         tempfile.TemporaryDirectory() as scratch,
         progress.bar(recipe.settings.entry, 1, "models", verbose) as bar,
+        seeded(recipe.settings.seed),
     ):
         model, _ = train_on_all(recipe, study, encoders, Path(scratch), partial(progress.say, bar))
         progress.finish(bar)

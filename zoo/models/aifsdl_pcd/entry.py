@@ -6,27 +6,28 @@ import keras
 import numpy as np
 
 from oncozoo.entry import Entry, make_head
+from oncozoo.layers.genes import GroupMeans
 from oncozoo.learning.branches import Branch, calibrated_outputs
 from oncozoo.learning.folds import fold_views, out_of_fold, thinned
 from oncozoo.learning.job import Job
-from oncozoo.learning.linear import best_penalty
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import trials_for
 from oncozoo.learning.training import average, cross_train, refit
+from oncozoo.models.aifsdl_pcd.genes import (
+    best_genes,
+    first_columns,
+    useful_count,
+    without_flat_genes,
+)
 from oncozoo.models.aifsdl_pcd.network import Network
 from oncozoo.oracles import OPTIMISERS
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.clinical import clinical_columns
 from oncozoo.preprocessing.tabular import Features, join
 
-# The numbers of best-ranked genes that inner folds choose among. The prior is normal along them.
-GENE_COUNTS, USUAL_PLACE, PLACE_SPREAD = np.array([10, 30, 100, 300, 1000]), 2, 1.0
-TRUST = 0.5  # the weight of the inner folds' likelihood beside that prior
 CANDIDATES_PER_GENE = 2
 # Among few patients the swarm's choice is partly noise. This share keeps the strongest signal in.
 FIXED_SHARE = 1 / 2
-WIDE = 1000  # features; a wider table is taken for a whole array, with probes that measure nothing
-FLAT_SHARE = 0.1  # of such a table's genes, which are dropped as the flattest
 FEWEST_TRIALS, MOST_TRIALS, PAPER_TRIALS = 8, 16, 30
 COPIES = 3  # of the network, averaged to smooth out its random start and its dropout
 
@@ -46,8 +47,11 @@ class AifsdlPcd(Entry):
     def fit(self, rows: Rows, job: Job) -> keras.Model:
         outcome, y = rows.outcome, rows.targets
         tables = [without_flat_genes(Features.learn(rows, m)) for m in rows.tables]
-        x = np.hstack([table.transform(rows) for table in tables])
-        mask = self.spared(tables, rows)
+        x, mask = np.hstack([table.transform(rows) for table in tables]), self.spared(tables, rows)
+        gene_of = np.arange(len(mask))  # for each feature, its column of `x`
+        if self.paper:
+            gene_of = np.unique(first_columns(tables), return_inverse=True)[1]
+            x, mask = GroupMeans.of(gene_of)(x).numpy(), np.zeros(gene_of.max() + 1, bool)
         clinical, genes = np.flatnonzero(mask), np.flatnonzero(~mask)
         mask[genes] = self.select(x, genes, rows, job)
         count = int(mask[genes].sum())
@@ -80,11 +84,13 @@ class AifsdlPcd(Entry):
             estimates, _ = cross_train(job, "validation", plans, inner_x, inner_y, folds)
             return out_of_fold(estimates, rows.folds)
 
-        masks = np.split(mask, np.cumsum([len(table.names) for table in tables])[:-1])
+        masks = np.split(mask[gene_of], np.cumsum([len(table.names) for table in tables])[:-1])
         chosen = [table.take(kept) for table, kept in zip(tables, masks, strict=True) if kept.any()]
         job.record.chosen = {table.modality: table.names.tolist() for table in chosen}
         inputs = rows.inputs()
         features = join([table.keras(inputs) for table in chosen])
+        if self.paper:
+            features = GroupMeans.of(gene_of[mask[gene_of]])(features)
         if len(clinical):
             features = keras.layers.Rescaling(factors[mask].tolist())(features)
         whole = Branch(average(models, features), validate)
@@ -121,33 +127,6 @@ class AifsdlPcd(Entry):
             start=None if self.paper else np.arange(len(ranked)) < min(free, useful),
         )
         return np.isin(genes, [*ranked[:fixed], *ranked[selected]])
-
-
-def best_genes(
-    x: np.ndarray, targets: np.ndarray, genes: np.ndarray, count: int, outcome: Outcome
-) -> np.ndarray:
-    """The `count` most relevant of the columns `genes`, best first."""
-    ranked = outcome.best_features(x, targets, x.shape[1])
-    return ranked[np.isin(ranked, genes)][:count]
-
-
-def useful_count(x: np.ndarray, genes: np.ndarray, rows: Rows) -> int:
-    """How many of the best-ranked genes a ridge model needs, when each inner fold ranks its own.
-
-    The swarm cannot tell: its genes were ranked on the rows that score them, so more always help.
-    """
-    counts, y = np.unique(np.minimum(GENE_COUNTS, len(genes))), rows.targets
-    ranked = [best_genes(x[at], y[at], genes, counts[-1], rows.outcome) for at, _ in rows.folds]
-    losses = [best_penalty([x[:, best[:count]] for best in ranked], rows)[2] for count in counts]
-    log_prior = -np.square((np.arange(len(counts)) - USUAL_PLACE) / PLACE_SPREAD) / 2
-    return int(counts[np.argmax(log_prior - TRUST * len(y) * np.array(losses))])
-
-
-def without_flat_genes(table: Features) -> Features:
-    deviation = table.state["deviation"]
-    if len(deviation) <= WIDE:
-        return table
-    return table.take(deviation >= np.quantile(deviation, FLAT_SHARE))
 
 
 ENTRY = AifsdlPcd

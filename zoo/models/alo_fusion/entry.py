@@ -20,10 +20,10 @@ from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import epochs_for
 from oncozoo.learning.tiles import Tiles
 from oncozoo.learning.training import average, cross_train, refit
+from oncozoo.models.alo_fusion.fitness import Partner, fused_loss
 from oncozoo.models.alo_fusion.genes import MOST_COMPONENTS, Components, GeneNetwork
 from oncozoo.models.alo_fusion.images import BATCH, ImageNetwork
 from oncozoo.models.alo_fusion.topology import FAMILIES
-from oncozoo.oracles.batched import BatchedHyperModel
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import Features, scaler
 from oncozoo.vision.encoders import backbone_encoder, pixel_encoder
@@ -31,6 +31,7 @@ from oncozoo.vision.training import extract, train
 
 ORACLE = "alo"
 PRINTED_TRIALS = 4000  # 20 ants for 200 generations
+PRINTED_TILE = 512  # pixels: a quarter of a square of 1,024. The encoder then resizes it
 TRIALS, CNN_TRIALS = 12, 6  # what two cores can afford
 COPIES = 3  # of a branch's network, averaged to smooth out its dropout and its order of rows
 IMAGE_TABLE_NAME = re.compile("imag|histolog|patholog|slide", re.IGNORECASE)
@@ -55,6 +56,9 @@ class AloFusion(Entry):
             return backbone_encoder(self.weights)
         return pixel_encoder(self.size or (224 if self.paper else 64))
 
+    def tile_side(self) -> int | None:
+        return PRINTED_TILE if self.paper else None
+
     def hypermodel(self, shape: tuple[int, ...], outcome: Outcome) -> keras_tuner.HyperModel:
         """The CNN for a shape of pixels, and the LSTM for a vector of components."""
         if len(shape) == 1:
@@ -78,7 +82,9 @@ class AloFusion(Entry):
             else:
                 learn = self._pixels if self._family in FAMILIES else self._backbone_features
             has[m], flags[m] = rows.present(m), inputs[present_name(m)]
-            branches[m] = learn(rows.take(has[m]), m, inputs, job)
+            earlier = [among_all(branch, rows, has[name]) for name, branch in branches.items()]
+            partner = earlier[0].held_out[has[m]] if earlier and self.paper else None
+            branches[m] = learn(rows.take(has[m]), m, inputs, job, partner)
         branches = {name: among_all(branch, rows, has[name]) for name, branch in branches.items()}
         if len(branches) == 1:
             return make_head(
@@ -124,16 +130,20 @@ class AloFusion(Entry):
         trials = PRINTED_TRIALS if self.paper else TRIALS
         return self._tuned("lstm", space, trials, rows, x, components.keras(inputs), job)
 
-    def _image_table(self, rows: Rows, modality: str, inputs: Inputs, job: Job) -> Branch:
+    def _image_table(
+        self, rows: Rows, modality: str, inputs: Inputs, job: Job, partner: Partner
+    ) -> Branch:
         table = Features.learn(rows, modality)
         x, features = table.transform(rows), table.keras(inputs)
-        return self._probe(modality, rows.outcome, rows, x, features, job)
+        return self._probe(modality, rows.outcome, rows, x, features, job, partner)
 
-    def _backbone_features(self, rows: Rows, modality: str, inputs: Inputs, job: Job) -> Branch:
+    def _backbone_features(
+        self, rows: Rows, modality: str, inputs: Inputs, job: Job, partner: Partner
+    ) -> Branch:
         tiles = rows.tiles(modality)
         scale = scaler(encoded := tiles.encoded(), groups=tiles.groups)
         x, features = scale(encoded).numpy(), scale(inputs[modality])
-        per_tile = self._probe(modality, rows.outcome, tiles, x, features, job)
+        per_tile = self._probe(modality, rows.outcome, tiles, x, features, job, partner)
         return Branch(
             pool(inputs, modality, per_tile.estimate),
             lambda: tiles.mean_by_row(per_tile.held_out),
@@ -147,25 +157,28 @@ class AloFusion(Entry):
         x: np.ndarray,
         features: keras.KerasTensor,
         job: Job,
+        partner: Partner = None,
     ) -> Branch:
         """One trained layer on image features."""
         name = f"softmax-{modality}"
         space = Probe(x.shape[1:], outcome, epochs_for(len(x)), job.seed_for(name))
-        return self._tuned(name, space, TRIALS, examples, x, features, job)
+        return self._tuned(name, space, TRIALS, examples, x, features, job, partner)
 
     def _tuned(
         self,
         name: str,
-        space: BatchedHyperModel,
+        space: GeneNetwork | Probe,
         trials: int,
         examples: Rows | Tiles,
         x: np.ndarray,
         features: keras.KerasTensor,
         job: Job,
+        partner: Partner = None,
     ) -> Branch:
         """Searches and trains a network on `x`, which inside the head is `features`."""
         y, weights, folds = examples.targets, examples.weights, examples.folds
         data: dict[str, Any] = {"folds": thinned(folds, space.seed), "sample_weight": weights}
+        data["judge"] = fused_loss(partner, examples, space.outcome.loss)
         best = job.shortlist(name, space, x, y, oracle=ORACLE, trials=trials, **data)
         copies = 1 if self.paper else COPIES
         plans = [space.plan(hp) for hp in best[:copies]]
@@ -177,7 +190,9 @@ class AloFusion(Entry):
 
         return Branch(average(models, features), validate)
 
-    def _pixels(self, rows: Rows, modality: str, inputs: Inputs, job: Job) -> Branch:
+    def _pixels(
+        self, rows: Rows, modality: str, inputs: Inputs, job: Job, partner: Partner
+    ) -> Branch:
         """A CNN is costly, so one inner fold validates it, for the search and the fusion."""
         name, tiles = f"cnn-{modality}", rows.tiles(modality)
         x, y, weights = tiles.encoded(), tiles.targets, tiles.weights
@@ -186,6 +201,7 @@ class AloFusion(Entry):
             x.shape[1:], rows.outcome, self._family, self._epochs, self.paper, seed
         )
         data: dict[str, Any] = {"folds": thinned(tiles.folds[:1], seed), "sample_weight": weights}
+        data["judge"] = fused_loss(partner, tiles, rows.outcome.loss)
         trials = PRINTED_TRIALS if self.paper else CNN_TRIALS
         best = job.search(name, space, x, y, oracle=ORACLE, trials=trials, **data)
         build = partial(space.build, best)

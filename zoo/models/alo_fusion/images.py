@@ -10,7 +10,7 @@ import numpy as np
 
 from oncozoo.learning.folds import Folds
 from oncozoo.models.alo_fusion.topology import Topology
-from oncozoo.oracles.batched.hypermodel import MARGIN
+from oncozoo.oracles.batched.hypermodel import MARGIN, Judge
 from oncozoo.oracles.seeding import seeded
 from oncozoo.outcomes import Outcome
 from oncozoo.vision.acceleration import accelerated
@@ -52,6 +52,7 @@ class ImageNetwork(keras_tuner.HyperModel):
         *,
         folds: Folds,
         sample_weight: np.ndarray | None = None,
+        judge: Judge | None = None,
     ) -> list[dict[str, float]]:
         """Losses on the first fold. The worse half end after a third of the epochs."""
         training, validation = folds[0]
@@ -62,9 +63,10 @@ class ImageNetwork(keras_tuner.HyperModel):
             data = batches(x, y, BATCH, rows=training, weights=weights, seed=seed, augment=True)
             with seeded(seed):
                 model.fit(data, epochs=stop - start, verbose=0, shuffle=False)
-            return self.outcome.loss.value(
-                extract(model, x[validation]), y[validation], weights[validation]
-            )
+            estimates = extract(model, x[validation])
+            if judge:
+                return judge(estimates, validation)
+            return self.outcome.loss.value(estimates, y[validation], weights[validation])
 
         models = []
         for hp in hps:

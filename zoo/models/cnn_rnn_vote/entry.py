@@ -48,7 +48,7 @@ class CnnRnnVote(Entry):
     copy_number: str = ""  # the table of copy number, or "none"; by default its name says so
     discretise: bool = False  # the CNNs' omics input as well as mRMR's; `paper` always does
     hidden: int = 0  # features that each CNN hands on: 16, or 150 with `paper`
-    epochs: int = 0  # of every network: by the number of rows, or 20 with `paper`
+    epochs: int = 0  # of every network: by the number of rows, or 20 and 40 with `paper`
 
     def is_thread_safe(self) -> bool:
         return True
@@ -99,7 +99,7 @@ class CnnRnnVote(Entry):
     def _networks(self, all_rows: Rows, modality: str, inputs: Inputs, job: Job) -> TableNetworks:
         rows, name = all_rows.having(modality), f"cnn-{modality}"
         count, discretise = self.features_kept(modality), self.discretise or self.paper
-        selected = SelectedFeatures.learn(rows, modality, count, discretise, job)
+        selected = SelectedFeatures.learn(rows, modality, count, discretise, self.paper, job)
         x, y, folds = fold_views(selected.views, rows.targets, rows.folds)
         sizes = self._hidden, len(folds[0][0]), self.epochs
         space = Extractor(x.shape[1:], rows.outcome, *sizes, self.paper, job.seed_for(name))

@@ -28,7 +28,23 @@ HIDDEN = "hidden"  # the name of the layer whose output is stacked
 
 
 @dataclass(frozen=True)
-class Conv1DFromIdentity(Conv1D):
+class PrintedConv1D(Conv1D):
+    """A convolution that starts from Glorot's normal values, with a bias of 0.1."""
+
+    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
+        size, channels, filters = shapes[0]
+        kernel = rng.normal(0, math.sqrt(2 / (size * (channels + filters))), shapes[0])
+        return [kernel.astype(np.float32), np.full(shapes[1], 0.1, np.float32)]
+
+    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        layer = keras.layers.Conv1D(self.filters, self.size, self.stride, "same", activation="relu")
+        layer.build(x.shape)
+        layer.set_weights(self.initial(self.shapes(x.shape[1:])[0], np.random.default_rng(0)))
+        return layer(x)
+
+
+@dataclass(frozen=True)
+class Conv1DFromIdentity(PrintedConv1D):
     """A convolution that starts by passing on the positive and negative part of every value.
 
     Neighbouring columns of a table are mostly unrelated, and a random start would blur them.
@@ -39,12 +55,6 @@ class Conv1DFromIdentity(Conv1D):
         for i in range(self.filters):
             kernel[(self.size - self.stride) // 2 + i // 2 % self.stride, :, i] = (-1) ** i
         return [kernel, bias]
-
-    def keras(self, x: keras.KerasTensor) -> keras.KerasTensor:
-        layer = keras.layers.Conv1D(self.filters, self.size, self.stride, "same", activation="relu")
-        layer.build(x.shape)
-        layer.set_weights(self.initial(self.shapes(x.shape[1:])[0], np.random.default_rng(0)))
-        return layer(x)
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,7 @@ class Extractor(BatchedHyperModel):
         l2 = hp.Float("l2", 1e-3 if self.paper else 0.01, 0.2, sampling="log", default=0.03)
         layers: list[Layer] = [OneValuePerStep(None)]
         if self.paper:
-            layers += [Conv1D(4, 15, 2), Dropout(0.5 if omics else 0.0)]
+            layers += [PrintedConv1D(4, 15, 2), Dropout(0.5 if omics else 0.0)]
         else:
             layers += [
                 Dropout(hp.Float("dropout", 0.0, 0.5, default=0.3)),
@@ -121,7 +131,7 @@ class Classifier(BatchedHyperModel):
     ) -> None:
         super().__init__(shape, seed, stop_early=True)
         self.outcome, self.cell, self.steps, self.paper = outcome, CELLS[cell], steps, paper
-        passes, self.batch_size = (20, 128) if paper else schedule(rows, 16, 120)
+        passes, self.batch_size = (40, 128) if paper else schedule(rows, 16, 120)
         self.epochs = epochs or passes
 
     def plan(self, hp: keras_tuner.HyperParameters) -> Plan:

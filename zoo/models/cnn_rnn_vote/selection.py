@@ -13,7 +13,10 @@ from oncozoo.learning.rows import Rows
 from oncozoo.models.cnn_rnn_vote.networks import CLINICAL
 from oncozoo.preprocessing.imputation import nearest_genes
 from oncozoo.preprocessing.mrmr import levels, mrmr
+from oncozoo.preprocessing.scaling import standardiser
 from oncozoo.preprocessing.tabular import Features
+
+RANGE_STEP = 0.25  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,9 @@ class SelectedFeatures:
     views: list[np.ndarray]  # per fold, those features for every row
 
     @classmethod
-    def learn(cls, rows: Rows, modality: str, count: int, discretise: bool, job: Job) -> Self:
+    def learn(
+        cls, rows: Rows, modality: str, count: int, discretise: bool, min_max: bool, job: Job
+    ) -> Self:
         features = Features.learn(rows, modality)
         z, y = features.transform(rows, fill=None), rows.outcome.stand_in(rows.targets)
         codes, cut = levels(z)
@@ -48,6 +53,8 @@ class SelectedFeatures:
             layers = [NeighbourFill.holding({k: array[place] for k, array in nearest.items()})]
             if discretise and z.shape[1] > CLINICAL:
                 layers.append(Discretise.holding({"cut": cut[picked].astype(int)}))
+            elif min_max:
+                layers.append(to_unit_range(z[:, picked]))
             preparers.append(keras.Sequential([keras.Input(z.shape[1:]), *layers]))
         return cls(features, preparers, [prepare(z).numpy() for prepare in preparers])
 
@@ -55,3 +62,10 @@ class SelectedFeatures:
         """The same as `views`, inside a model."""
         z = self.features.keras(inputs, fill=None)
         return [prepare(z) for prepare in self.preparers]
+
+
+def to_unit_range(z: np.ndarray) -> keras.Layer:
+    """Min-max scaling. The ends are rounded outwards, so that neither is one patient's value."""
+    low = np.floor(np.nanmin(z, axis=0, initial=0) / RANGE_STEP) * RANGE_STEP
+    high = np.ceil(np.nanmax(z, axis=0, initial=0) / RANGE_STEP) * RANGE_STEP
+    return standardiser(low, np.maximum(high - low, RANGE_STEP))

@@ -1,7 +1,7 @@
 """Each branch learns from the patients who have its modality; the fusion from those with both."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from oncozoo.datasets import InputError
 from oncozoo.entry import Entry, Inputs, make_head, pool
+from oncozoo.layers.fusion import FuseByClass
 from oncozoo.layers.image_clahe import CLAHE
 from oncozoo.layers.image_size import Grey, Square
 from oncozoo.layers.image_stain import Reinhard
@@ -56,6 +57,9 @@ class TwinCnn(Entry):
         if 0 < self.size < 2**BLOCKS:
             raise InputError(f"Option size is {self.size}. Give at least {2**BLOCKS} pixels.")
 
+    def is_thread_safe(self) -> bool:
+        return not self.paper and "cnn" not in (self.histology, self.mammogram)
+
     def encoder(self, modality: str) -> keras.Model:
         is_film = self._is_film(modality)
         stain = [Reinhard()] if self.stain or self.paper else []
@@ -90,9 +94,16 @@ class TwinCnn(Entry):
         branches = {m: self._branch(rows, m, inputs, job) for m in modalities}
         if len(modalities) == 1:
             return make_head(inputs, calibrated_outputs(inputs, rows, branches[modalities[0]]))
-        weights = fusion.weights(job, {m: branch.held_out for m, branch in branches.items()}, rows)
+        validated = {m: branch.held_out for m, branch in branches.items()}
+        weights = fusion.weights(job, validated, rows)
         flags = [inputs[present_name(m)] for m in modalities]
         whole = fused([*branches.values()], weights, flags, [rows.present(m) for m in modalities])
+        if self.paper and rows.outcome.class_names:
+            shares = fusion.selected_shares(job, validated, weights, rows)
+            estimates = [branch.estimate for branch in branches.values()]
+            whole = replace(
+                whole, estimate=FuseByClass.holding({"shares": shares})(estimates, flags)
+            )
         parts = {m: branches[m].where(flag) for m, flag in zip(modalities, flags, strict=True)}
         parts["fusion"] = whole.where(keras.layers.Minimum()(flags))
         return make_head(inputs, calibrated_outputs(inputs, rows, whole, parts))

@@ -1,18 +1,21 @@
 """Probability-map fusion: each branch's classes summed into three findings, then averaged."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from oncozoo.datasets import InputError
+from oncozoo.layers.fusion import fuse_by_class
 from oncozoo.learning.branches import fusion_weights
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
+from oncozoo.oracles.selection.features import search_masks
 
 FINDINGS = ("normal", "benign", "malignant")
 FEWEST_PATIENTS = 10  # with fewer who have both modalities, the branches weigh the same
+MASKS = 63  # all that there are of two branches and three classes
 # For each finding: the classes of BreakHis, BACH, MIAS and DDSM by name, and by the paper's codes.
 _NAMES = (
     "norm|normal|healthy",
@@ -66,8 +69,7 @@ def weights(job: Job, validated: dict[str, np.ndarray], rows: Rows) -> list[floa
     It is searched on findings if the classes' names give them. A code such as "A" or "M" may mean
     anything in another cohort, so codes do not count.
     """
-    has_both = np.isfinite(sum(validated.values())).all(axis=1)
-    if len(set(rows.groups[has_both])) < FEWEST_PATIENTS:
+    if not (has_both := paired(validated, rows)).any():
         return [1 / len(validated)] * len(validated)
     estimates = {name: estimate[has_both] for name, estimate in validated.items()}
     targets = rows.targets[has_both]
@@ -76,3 +78,40 @@ def weights(job: Job, validated: dict[str, np.ndarray], rows: Rows) -> list[floa
         estimates = {name: estimate @ mapping for name, estimate in estimates.items()}
         targets = mapping.argmax(axis=1)[targets]
     return list(fusion_weights(job, estimates, targets, rows.outcome.loss, "eosa").values())
+
+
+def paired(validated: dict[str, np.ndarray], rows: Rows) -> np.ndarray:
+    """Marks the rows that both branches validated, or none if they are too few to learn from."""
+    has_both = np.isfinite(sum(validated.values())).all(axis=1)
+    return has_both & (len(set(rows.groups[has_both])) >= FEWEST_PATIENTS)
+
+
+def selected_shares(
+    job: Job, validated: dict[str, np.ndarray], weights: list[float], rows: Rows
+) -> np.ndarray:
+    """The paper's second use of BEOSA: which of each branch's probabilities enter the fusion.
+
+    The printed fitness is best with all of them, so this one is the validation loss.
+
+    Returns:
+        A weight for each (branch, class). It is 0 for a probability that is left out.
+    """
+    shares = np.outer(weights, np.ones(rows.outcome.units))
+    if not (has_both := paired(validated, rows)).any():
+        return shares
+    estimates, targets = np.stack([*validated.values()], axis=1)[has_both], rows.targets[has_both]
+
+    def losses(masks: np.ndarray) -> Iterator[float]:
+        for mask in masks:
+            kept = shares * mask.reshape(shares.shape)
+            fused = fuse_by_class(estimates, np.ones(estimates.shape[:2]), kept)
+            yield rows.outcome.loss.value(fused.numpy(), targets)
+
+    seed, everything = job.seed_for("fusion-mask"), np.ones(shares.size, bool)
+    best = search_masks(losses, shares.size, "beosa", MASKS, None, seed, job.screen, everything)
+    mask = best.mask.reshape(shares.shape)
+    names = np.array(rows.outcome.class_names)
+    job.record.notes["classes fused"] = {
+        m: names[kept].tolist() for m, kept in zip(validated, mask, strict=True)
+    }
+    return shares * mask
