@@ -19,6 +19,7 @@ import cohorts  # noqa: E402
 import keras  # noqa: E402
 import keras_tuner  # noqa: E402
 import tensorflow as tf  # noqa: E402
+from tensorflow.python.framework import op_def_registry  # noqa: E402
 from tensorflow.python.framework.kernels import get_registered_kernels_for_op  # noqa: E402
 
 from oncozoo.layers.image_moments import StageMoments  # noqa: E402
@@ -97,6 +98,42 @@ def without_gpu_kernel(functions):
     }
 
 
+def waits_in_a_step(function):
+    """The inputs of a training step's ops that a GPU would have to copy back to the host."""
+    functions = function.graph.as_graph_def().library.function
+    bodies = [f for f in functions if any("ResourceApply" in node.op for node in f.node_def)]
+
+    def on_host(node, kind):
+        """The arguments that the node's GPU kernel keeps on the host, each with a flag."""
+        kernels = [
+            kernel
+            for kernel in get_registered_kernels_for_op(node.op).kernel
+            if kernel.device_type in ("GPU", "DEFAULT")
+            and all(
+                node.attr[rule.name].type in rule.allowed_values.list.type
+                for rule in kernel.constraint
+            )
+        ]
+        kernel = max(kernels, key=lambda each: each.device_type == "GPU", default=None)
+        for argument in getattr(op_def_registry.get(node.op), kind):
+            count = node.attr[argument.number_attr].i if argument.number_attr else 1
+            is_host = kernel is None or argument.name in kernel.host_memory_arg
+            yield from [(argument.name, is_host)] * count
+
+    waits = []
+    for body in bodies:
+        nodes = {node.name: node for node in body.node_def}
+        for node in nodes.values():
+            for source, (_, is_host) in zip(node.input, on_host(node, "input_arg"), strict=False):
+                name, _, output = source.partition(":")
+                if is_host and name in nodes and nodes[name].op != "Const":
+                    outputs = dict(on_host(nodes[name], "output_arg"))
+                    waits += (
+                        [] if outputs[output.partition(":")[0]] else [f"{source} > {node.name}"]
+                    )
+    return {"steps": len(bodies), "waits": waits}
+
+
 def image_networks():
     hp, pixels = keras_tuner.HyperParameters, keras.Input((None, None, 3))
     yield network((16, 16, 3), Classes.numbered(2), 2)
@@ -144,6 +181,7 @@ found = {
     "data": [batch.x.on(block.device).device for block in batch.blocks],
     "replicas": mixed.distribute_strategy.num_replicas_in_sync,
     "kernels": without_gpu_kernel([*hot, *map(with_gradients, image_networks())]),
+    "host": [waits_in_a_step(block.graphs.train.args[0]) for block in batch.blocks],
     **exported(),
 }
 print(json.dumps(found))

@@ -34,6 +34,7 @@ def test_training_spreads_over_devices_and_the_export_needs_none(kind, tmp_path)
     assert found["policies"] == ["float32"]
     if tf.test.is_built_with_cuda():
         assert found["kernels"]["lacking"] == [] and found["kernels"]["checked"] > 50
+        assert found["host"] == [{"steps": 1, "waits": []}] * len(found["host"])
 
 
 @pytest.mark.parametrize("gpus", [[2**34], [2**34, 2**34], [2**27], [2**34, 2**27, 2**34], [1]])

@@ -111,7 +111,8 @@ def test_dropout_drops_each_candidates_share_and_keeps_the_mean():
     from oncozoo.oracles.batched.layers import Step
 
     rates, noise = np.float32([0, 0.1, 0.6]), np.random.default_rng(0).random(2**14, np.float32)
-    steps = [Step({"rate": rates}, tf.ones(3), tf.constant([1, i]), noise) for i in range(400)]
+    starts = np.random.default_rng(1).integers(2**13, size=400, dtype=np.int32)
+    steps = [Step({"rate": rates}, tf.ones(3), tf.constant([1, 0]), noise, at) for at in starts]
     out = np.array([Dropout(0).batched(tf.ones((1, 3, 8, 20)), [], step)[0] for step in steps])
     np.testing.assert_allclose(out.mean(axis=(0, 2, 3)), 1, atol=0.02)
     # Each unit is dropped at the rate, whatever its neighbour, the next row and the last step do.

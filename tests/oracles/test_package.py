@@ -35,10 +35,10 @@ def test_a_folder_imports_only_earlier_ones():
             assert set(imported) & set(FOLDERS) <= set(allowed), folder
 
 
-def test_private_modules_of_libraries_are_only_keras_tuners_and_in_one_folder():
+def test_private_modules_of_libraries_are_used_in_two_known_places():
     private = re.compile(r"\b(keras_tuner\.src|keras\.src|tensorflow\.python)\b")
     used = {(parts[0], name) for parts, code in SOURCES.items() for name in private.findall(code)}
-    assert used == {("tuning", "keras_tuner.src")}
+    assert used == {("tuning", "keras_tuner.src"), ("seeding", "tensorflow.python")}
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

@@ -3,6 +3,7 @@
 import keras
 import pytest
 import tensorflow as tf
+from tensorflow.python.framework import config
 
 from oncozoo.oracles.seeding import seeded
 
@@ -37,3 +38,12 @@ def test_after_the_block_draws_follow_the_callers_seed_and_do_not_start_over():
 
     first, again, other = map(before_and_after, (5, 5, 6))
     assert first == again and len({*first, *other}) == 4
+
+
+def test_beside_a_gpu_sums_keep_their_order_inside_the_block_alone(monkeypatch):
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [kind])
+    with seeded(0):
+        with seeded(1):
+            pass
+        assert config.is_op_determinism_enabled()
+    assert not config.is_op_determinism_enabled()

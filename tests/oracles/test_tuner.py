@@ -182,3 +182,36 @@ def test_single_trials_are_seeded_silent_and_leave_no_graph_behind(tmp_path, cap
     assert not capsys.readouterr().out
     gc.collect()
     assert graphs and not any(graph() for graph in graphs)
+
+
+def with_defaults(hp):
+    rate = hp.Float("rate", 1e-4, 1, sampling="log", default=0.01)
+    return (
+        rate
+        + hp.Int("n", 1, 20, default=7)
+        + (hp.Choice("kind", ["a", "b", "c"], default="c") == "a")
+    )
+
+
+@pytest.mark.parametrize("screen", [True, False])
+@pytest.mark.parametrize("name", ["evolution", "alo", "wwo"])
+def test_the_defaults_come_first_and_then_the_portfolio_also_when_resumed(name, screen, tmp_path):
+    def search(trials):
+        portfolio = [{"n": n} for n in (2, 19, 11, 5, 3)]
+        oracle = ORACLES[name](max_trials=trials, seed=0, screen=screen, portfolio=portfolio)
+        return searched(batched(oracle, with_defaults, tmp_path))
+
+    search(2)
+    trials = search(12)
+    assert [values["n"] for values in trials[:6]] == [7, 2, 19, 11, 5, 3] and distinct(trials) == 12
+    assert all((v["rate"], v["kind"]) == (pytest.approx(0.01), "c") for v in trials[:6])
+
+
+def test_random_search_gets_no_help_and_an_undeclared_default_is_not_tried(tmp_path):
+    oracle = ORACLES["random"](max_trials=1, seed=0, portfolio=[{"n": 2}])
+    assert searched(batched(oracle, with_defaults, tmp_path / "a"))[0]["rate"] != pytest.approx(
+        0.01
+    )
+    assert (
+        searched(batched(EvolutionOracle(max_trials=1, seed=0), bowl, tmp_path / "b"))[0]["x"] > 0
+    )

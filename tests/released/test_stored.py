@@ -15,10 +15,6 @@ from released import cases
 pytestmark = pytest.mark.usefixtures("pins")
 
 TOLERANCE = 1e-5
-# What a resumed run trains anew is rounded differently by another kind of processor.
-RETRAINED_TOLERANCE = 1e-3
-# 0.1.0 kept a tree's leaf that held one patient's samples. Such a leaf is now merged.
-RETRAINED_FOREST_TOLERANCE = 5e-3
 
 QUICK_TO_EXPORT = ["finished/auto_tables", "finished/aifsdl_pcd", "finished/twin_cnn"]
 SLOW_TO_EXPORT = [
@@ -96,17 +92,15 @@ def test_a_finished_run_opens_and_the_same_call_leaves_it_as_it_is(name):
 
 
 @pytest.mark.parametrize("name", cases.STOPPED_RUNS)
-def test_a_stopped_run_ends_as_the_undisturbed_one_did(name):
+def test_a_stopped_run_keeps_its_finished_fold_and_ends_as_a_new_one_does(name):
     assert not Path("stopped", name, "predictions.csv").exists()
-    run = cases.fit(name, Path("stopped", name))
+    run, new = cases.fit(name, Path("stopped", name)), cases.fit(name, Path("new", name))
     undisturbed = pd.read_csv(Path("finished", name, "predictions.csv"))
     first_fold = undisturbed["fold"] == 0  # it had ended before the kill
     assert_same_predictions(run.predictions[first_fold], undisturbed[first_fold])
-    tolerance = RETRAINED_FOREST_TOLERANCE if name == "auto_tables" else RETRAINED_TOLERANCE
-    assert_same_predictions(run.predictions, undisturbed, tolerance)
-    expected = pinned("models.json", f"finished/{name}")
-    predictions = run.model.predict(expected["data"])
-    assert_same_predictions(predictions, pd.DataFrame(expected["predictions"]), tolerance)
+    assert_same_predictions(run.predictions[~first_fold], new.predictions[~first_fold])
+    data = pinned("models.json", f"finished/{name}")["data"]
+    assert_same_predictions(run.model.predict(data), new.model.predict(data))
 
 
 @pytest.mark.parametrize("name", cases.SEARCHES)

@@ -1,12 +1,15 @@
 import cohorts
 import numpy as np
+import pandas as pd
 import pytest
 
 import oncozoo
 from oncozoo import models
+from oncozoo.datasets import Table
 from oncozoo.evaluation.nested import Study
 from oncozoo.evaluation.settings import Settings
 from oncozoo.learning.rows import Rows
+from oncozoo.models.aifsdl_pcd.genes import useful_count
 
 
 def test_pure_noise_scores_chance(tmp_path):
@@ -84,3 +87,27 @@ def test_oracles_are_compared_by_the_outcomes_loss(kind, loss, tmp_path):
     assert scores["oracle"].tolist() == ["alo", "alo", "random", "random"]
     # Knowing nothing gives about 0.2, and the values' deviation of 17.
     assert scores[loss].between(0, {"survival": 0.2, "quantity": 17}[kind]).all()
+
+
+@pytest.mark.parametrize(
+    ("planted", "shift", "allowed"), [(5, 1, (10, 30)), (600, 0.2, (300, 1000))]
+)
+def test_as_many_genes_are_offered_as_hold_signal(planted, shift, allowed):
+    y, x = np.arange(400) % 2, np.random.default_rng(0).normal(size=(400, 3000)).astype("f")
+    x[:, :planted] += shift * y[:, None]
+    rows = Rows.of(cohorts.of_arrays(y, rna=x)).refolded(3, 0)
+    assert useful_count(x, np.arange(3000), rows) in allowed
+
+
+def test_the_paper_averages_a_gene_s_repeats():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    x = rng.normal(size=(60, 4)) + np.outer(y, [2, 0, 2, 0])
+    cohort = cohorts.of_arrays(y, rna=Table.of(x, ("TP53", "MYC", "TP53.1", "AC01.2")))
+    options = {"masks": 7, "max_genes": 1}
+    model = oncozoo.train(
+        "aifsdl_pcd", cohort, paper=True, trials=1, options=options, verbose=False
+    )
+    assert model.inputs["rna"]["features"] == ["TP53", "TP53.1"]
+    opposed = x.mean(axis=0)[[0, 2]] + x.std(axis=0)[[0, 2]] * np.array([[0, 0], [1, -1], [1, 1]])
+    p = model.predict(pd.DataFrame(opposed, columns=["TP53", "TP53.1"]))["p_class 1"]
+    assert p[0] == pytest.approx(p[1], abs=1e-4) and p[2] > p[0] + 0.1

@@ -1,19 +1,27 @@
+import io
+
 import cohorts
 import keras
 import keras_tuner
 import numpy as np
 import pytest
+from PIL import Image
 
 from oncozoo import models
-from oncozoo.datasets import InputError
+from oncozoo.datasets import Images, InputError
+from oncozoo.datasets.images import Encoded
+from oncozoo.datasets.images.pixels import to_bytes
 from oncozoo.learning.inference import outputs
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
+from oncozoo.models.alo_fusion.fitness import fused_loss
 from oncozoo.models.alo_fusion.genes import Components
 from oncozoo.models.alo_fusion.images import ImageNetwork
 from oncozoo.models.alo_fusion.topology import FAMILIES, LayerSizes, Topology
+from oncozoo.oracles import AntLionOracle, Tuner
 from oncozoo.outcomes import Classes
 from oncozoo.workflows import stages
+from oncozoo.workflows.recipes import make_recipe
 
 SPATIAL = keras.layers.Conv2D | keras.layers.MaxPooling2D
 
@@ -125,3 +133,33 @@ def test_images_alone_train_from_scratch(family, tmp_path):
     head = entry.fit(rows.take(slice(36)).refolded(3, 0), Job(tmp_path, trials=3))
     p = outputs(head, rows.take(slice(36, None)))["probabilities"]
     assert np.mean(p.argmax(axis=1) == y[36:]) > 0.9
+
+
+def test_the_paper_prefers_the_candidate_that_adds_most_to_the_other_branch():
+    y, everyone = np.arange(40) % 2, np.arange(40)
+    rows, right = Rows.of(cohorts.of_arrays(y, table=np.zeros((40, 1)))), 0.1 + 0.8 * np.eye(2)[y]
+    early, late = (
+        np.where(knows[:, None], right, 0.5) for knows in (everyone < 24, everyone >= 24)
+    )
+    loss = rows.outcome.loss
+    judge = fused_loss(early, rows, loss)
+    assert loss.value(early, y) < loss.value(late, y)
+    assert judge(late, everyone) < judge(early, everyone) == pytest.approx(loss.value(early, y))
+
+
+def test_the_paper_cuts_a_plain_image_into_quarters_of_512_pixels(tmp_path):
+    stain = np.random.default_rng(0).integers(-60, 60, (1024, 1024, 1)) + np.array([170, 90, 170])
+    large = Encoded(to_bytes(Image.fromarray(stain.astype("uint8"))))
+    cohort = cohorts.of_arrays([0, 1], slide=Images(((large,), (large,))))
+    for paper, sides in ((True, [512] * 4), (False, [1024])):
+        (picture,) = (
+            make_recipe("alo_fusion", cohort, {}, paper).cohort.modalities["slide"].pictures[0]
+        )
+        assert [Image.open(io.BytesIO(tile)).width for tile in picture.tiles()] == sides
+
+
+def test_the_first_candidate_is_the_printed_network(tmp_path):
+    space = ImageNetwork((224, 224, 3), Classes.numbered(4), "vgg16", 1, paper=True)
+    tuner = Tuner(AntLionOracle("val_loss", 6, 0, screen=False), space, tmp_path)
+    first = tuner.oracle.create_trial("tuner0").hyperparameters
+    assert space.declare(first) == space.declare(keras_tuner.HyperParameters())

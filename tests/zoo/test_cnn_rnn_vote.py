@@ -13,6 +13,7 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.models.cnn_rnn_vote import entry
 from oncozoo.models.cnn_rnn_vote.networks import Classifier, Extractor
+from oncozoo.models.cnn_rnn_vote.selection import to_unit_range
 from oncozoo.oracles.batched import Dense, Plan
 from oncozoo.outcomes import Classes
 from oncozoo.outcomes.classes.measures import auc
@@ -85,3 +86,14 @@ def test_noise_leaves_no_trace_in_the_stack_and_a_table_may_be_absent(tmp_path):
         assert np.mean(answers["probabilities"].argmax(axis=1) == test.truth) > 0.8
     unsure = outputs(head, test.without("marker"))["probabilities"]
     assert np.abs(unsure - 0.5).mean() < 0.2
+
+
+def test_the_printed_start_epochs_and_clinical_range():
+    outcome, hp = Classes.numbered(2), keras_tuner.HyperParameters
+    convolution = Extractor((25,), outcome, paper=True).plan(hp()).layers[1]
+    kernel, bias = convolution.initial([(15, 100, 4), (4,)], np.random.default_rng(0))
+    assert kernel.std() == pytest.approx(np.sqrt(2 / (15 * 100 + 15 * 4)), rel=0.03)
+    assert np.abs(kernel).max() > 3 * kernel.std() and bias == pytest.approx(0.1)
+    assert Classifier((450,), outcome, paper=True).plan(hp()).epochs == 40
+    z = np.float32([[-1, 0.1], [0, -0.1], [3, 0]])
+    np.testing.assert_allclose(to_unit_range(z)(z), [[0, 0.7], [0.25, 0.3], [1, 0.5]], atol=1e-6)

@@ -18,6 +18,7 @@ from oncozoo.datasets import FeatureBags, InputError, read
 from oncozoo.layers.bags import AttentionPooling, LogSumExpPooling
 from oncozoo.learning.pooling import POOLINGS, HeldBags, PoolingSearch
 from oncozoo.learning.rows import Rows
+from oncozoo.models.auto.extremes import directions, soft_maxima
 from oncozoo.serving.requests import request
 from oncozoo.trained.tile_scores import tile_scores
 
@@ -124,3 +125,16 @@ def test_the_commands_take_a_table_of_regions(tmp_path, monkeypatch, capsys):
     assert len(run("predict run --data new.csv").splitlines()) == 41
     run("validate run --data slide=new.csv --bags slide --label label --out outside")
     assert json.loads((tmp_path / "outside" / "metrics.json").read_text())["auc"]["value"] > 0.9
+
+
+@pytest.mark.parametrize("kind", ["classes", "survival", "quantity"])
+def test_the_extreme_tiles_are_found_from_the_bags_means(kind):
+    bags, labels = planted(count=200, width=10, tiles=(20, 21), shift=-5)
+    cohort = cohorts.with_outcome(cohorts.of_arrays(labels, table=np.zeros((200, 1))), kind)
+    rows, held = Rows.of(cohort).for_training(), HeldBags(np.concatenate(bags), np.full(200, 20))
+    means = np.array([bag.mean(axis=0) for bag in bags])
+    kernel = directions(means[:150], np.eye(10), rows.take(slice(150)))
+    maxima = soft_maxima(held, np.arange(150, 200), kernel)
+    by_hand = [special.logsumexp(bag @ kernel, axis=0) - np.log(20) for bag in bags[150:]]
+    np.testing.assert_allclose(maxima, by_hand, atol=1e-4)
+    assert roc_auc_score(labels[150:], maxima[:, 1]) > 0.9 > roc_auc_score(labels, -means[:, 0])

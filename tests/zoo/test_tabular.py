@@ -1,6 +1,5 @@
 import cohorts
 import numpy as np
-import pytest
 from sklearn.feature_selection import f_classif
 
 from oncozoo.datasets import Table
@@ -87,14 +86,13 @@ def test_genes_rank_as_by_anova():
     )
 
 
-@pytest.mark.parametrize("kind", ["ridge", "lasso"])
-def test_folds_side_by_side_give_the_model_of_one_thread(kind, monkeypatch):
+def test_folds_side_by_side_give_the_model_of_one_thread(monkeypatch):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(90, 20)).astype("float32"), np.arange(90) % 3
     x[:, :3] += np.eye(3)[y]
     rows, found = Rows.of(cohorts.of_arrays(y, table=x)).refolded(3, 0), []
     for cells in (0, np.inf):
         monkeypatch.setattr("oncozoo.oracles.threads.CELLS", cells)
-        found.append(linear.tune(kind, x, rows))
+        found.append(linear.tune(x, rows))
     np.testing.assert_array_equal(found[0].held_out, found[1].held_out)
     assert found[0].loss < np.log(3)

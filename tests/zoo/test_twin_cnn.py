@@ -5,6 +5,7 @@ import pytest
 
 from oncozoo import models
 from oncozoo.datasets import InputError
+from oncozoo.layers.fusion import fuse_by_class
 from oncozoo.learning.inference import outputs
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
@@ -100,3 +101,13 @@ def test_cohorts_that_share_no_patient_are_scored_apart(tmp_path):
         assert (np.isfinite(job.rivals[f"{m}: KNN"](rows)).all(axis=1) == has).all()
     assert not estimates["histology"][~film, 0].any()  # no slide was normal
     assert len(job.rivals) == 8
+
+
+def test_beosa_leaves_a_misleading_probability_out_of_the_fusion(tmp_path):
+    y = np.arange(60) % 3
+    rows, right = Rows.of(cohorts.of_arrays(y, table=np.zeros((60, 1)))), 0.1 + 0.7 * np.eye(3)[y]
+    validated = {"histology": right, "mammogram": np.roll(right, 1, axis=1)}
+    shares = fusion.selected_shares(Job(tmp_path), validated, [0.5, 0.5], rows)
+    assert shares.tolist() == [[0.5] * 3, [0] * 3]
+    alone = fuse_by_class(np.stack([*validated.values()], 1), np.tile([0.0, 1], (60, 1)), shares)
+    np.testing.assert_allclose(alone, validated["mammogram"], atol=1e-5)

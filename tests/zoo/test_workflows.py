@@ -39,7 +39,7 @@ class Linear(Entry):
 
     def fit(self, rows, job):
         table, inputs = Features.learn(rows, "rna"), rows.inputs()
-        fitted = tune(self.solver, table.transform(rows), rows).model
+        fitted = tune(table.transform(rows), rows).model
         dense = keras.layers.Dense(rows.outcome.units, rows.outcome.activation)
         estimate = dense(table.keras(inputs))
         dense.set_weights([fitted.kernel, fitted.bias])

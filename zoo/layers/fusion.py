@@ -47,7 +47,7 @@ class Fuse(Shared):
 
 def fuse_by_class(branches: Any, present: Any, weights: Any) -> tf.Tensor:
     """As `fuse`, for probabilities, with a weight for each (branch, class)."""
-    share = (present[:, :, None] + FLOOR**2) * (weights + FLOOR)
+    share = (present[:, :, None] + FLOOR**3) * (weights + FLOOR)
     means = tf.reduce_sum(share * branches, 1) / tf.reduce_sum(share, 1)
     return means / tf.reduce_sum(means, 1, keepdims=True)
 

@@ -16,7 +16,7 @@ from oncozoo.oracles.threads import side_by_side
 def refit(
     job: Job,
     name: str,
-    plans: Sequence[Plan],
+    plans: Plan | Sequence[Plan],
     x: np.ndarray,
     y: np.ndarray,
     copies: int = 1,
@@ -27,7 +27,7 @@ def refit(
     Args:
         job: Gives the seed, and counts the networks.
         name: The stage's name.
-        plans: The networks, best first.
+        plans: A network, or several with the best first.
         x: Their inputs.
         y: Their targets.
         copies: The number of networks. They take the plans in turn.
@@ -45,15 +45,15 @@ def refit(
         batch.train()
         return batch.weights(0, 0)
 
-    in_turn = list(islice(cycle(plans), copies))
+    in_turn = list(islice(cycle(_listed(plans)), copies))
     weights = side_by_side(trained, range(copies), in_turn, cells=0 if accelerators() else x.size)
     return [plan.model(x.shape[1:], each) for plan, each in zip(in_turn, weights, strict=True)]
 
 
-def cross_train(
+def cross_fit(
     job: Job,
     name: str,
-    plans: Sequence[Plan],
+    plans: Plan | Sequence[Plan],
     x: np.ndarray,
     y: np.ndarray,
     folds: Folds,
@@ -70,7 +70,7 @@ def cross_train(
         Each fold's mean estimate for its validation rows, and its weights for each `Plan.model`.
     """
     job.status(name)
-    training, validation = zip(*folds, strict=True)
+    plans, (training, validation) = _listed(plans), zip(*folds, strict=True)
     batch = Batch(plans, x, y, training, job.seed_for(name), sample_weight)
     job.record.fits += len(folds) * len(plans)
     held_out = np.concatenate(validation)
@@ -88,6 +88,10 @@ def cross_train(
                 for fold in range(len(folds))
             ]
     return best_estimates, best_weights
+
+
+def _listed(plans: Plan | Sequence[Plan]) -> Sequence[Plan]:
+    return [plans] if isinstance(plans, Plan) else plans
 
 
 def mean(tensors: Sequence[keras.KerasTensor]) -> keras.KerasTensor:

@@ -162,6 +162,6 @@ class RidgeSolver:
         self.x, self.intercept = x, partial(outcome.intercept, targets=targets, weights=weights)
 
     def path(self, penalties: np.ndarray) -> Path:
-        kernels = np.float32([self.solver.fit(1 / penalty) for penalty in penalties])
+        kernels = np.array([self.solver.fit(1 / penalty) for penalty in penalties], np.float32)
         biases = np.array([[self.intercept(self.x @ kernel)] for kernel in kernels])
         return Path(kernels[:, :, None], biases)

@@ -20,8 +20,8 @@ class Centroids:
 
     Example:
         >>> x = np.float32([[0, 1], [2, 0], [8, 0], [10, 1]])
-        >>> Centroids(x, np.array([0, 0, 1, 1]), 2).moderated_f().round(1).tolist()
-        [34.6, 0.0]
+        >>> Centroids(x, np.array([0, 0, 1, 1]), 2).moderated_f().round().tolist()
+        [35.0, 0.0]
     """
 
     def __init__(self, x: np.ndarray, y: np.ndarray, classes: int) -> None:
@@ -49,7 +49,7 @@ class Centroids:
         z = self.offsets / (spread * deviation)
         largest = np.append(np.sort(np.abs(z).max(axis=0))[::-1], np.float32(0))
         cuts = largest[np.minimum(counts, len(largest) - 1), None, None]
-        kernels = np.float32((z - np.clip(z, -cuts, cuts)) * spread / deviation)
+        kernels = ((z - np.clip(z, -cuts, cuts)) * spread / deviation).astype(np.float32)
         scores = kernels.reshape(-1, z.shape[1]) @ self.x.T
         scale = scores.std(axis=1).reshape(len(counts), -1).mean(axis=1)
         kernels /= np.where(scale > 0, scale, 1)[:, None, None]

@@ -20,7 +20,9 @@ class Problem:
         self.x[:-1, :-1], self.x[:, -1] = x, 1
         target = np.vstack([np.eye(classes)[y], np.full(classes, 1 / classes)])
         self.target = target.T[:, None].astype(np.float32)
-        self.share = np.float32(np.append(weights / weights.sum(), classes * SMOOTHING / len(y)))
+        self.share = np.append(weights / weights.sum(), classes * SMOOTHING / len(y)).astype(
+            np.float32
+        )
         self.is_penalised = np.arange(self.x.shape[1]) < x.shape[1]
         self.null = np.zeros((classes, 1, self.x.shape[1]), np.float32)
         self.null[:, :, -1] = np.log(self.target @ self.share)
@@ -44,13 +46,13 @@ class Ridge:
     def __init__(self, x: np.ndarray, y: np.ndarray, classes: int, weights: np.ndarray) -> None:
         self.components = Components(x)
         self.problem = Problem(self.components.columns, y, classes, weights)
-        self.variances = np.float32(np.append(self.components.squares / len(y), 1))
+        self.variances = np.append(self.components.squares / len(y), 1).astype(np.float32)
         self.start = self.problem.null
 
     def path(self, penalties: np.ndarray) -> Path:
         """Each call starts from the last one's end, so go from strong penalties to weak."""
         problem, total_variance = self.problem, self.variances[:-1].sum()
-        strength = np.float32(np.outer(penalties * total_variance, problem.is_penalised))
+        strength = np.outer(penalties * total_variance, problem.is_penalised).astype(np.float32)
         solution = np.repeat(self.start, len(penalties), axis=1)
         scores = problem.scores(solution)
         direction = last_gradient = np.zeros_like(solution)
@@ -75,7 +77,7 @@ class Ridge:
             solution += step[:, None] * direction
             scores += step[:, None] * change
         self.start = solution[:, -1:]
-        kernels = self.components.kernel(np.vstack(solution[:, :, :-1]).T).T
+        kernels = self.components.kernel(np.concatenate(solution[:, :, :-1]).T).T
         kernels = kernels.reshape(*solution.shape[:2], len(self.components.mean))
         return _uncentred(kernels, solution, self.components.mean)
 
@@ -101,7 +103,7 @@ class Lasso:
             direction = direction @ problem.x
         rate = 1.8 / max(1.0, float(np.linalg.norm(direction)))
         shrinkage = np.outer(rate * self.largest_gradient * penalties, problem.is_penalised)
-        shrinkage = np.float32(shrinkage)
+        shrinkage = shrinkage.astype(np.float32)
         ahead = solution = np.repeat(problem.null, len(penalties), axis=1)
         for step in range(steps):
             moved = ahead - rate * problem.gradient(_softmax(problem.scores(ahead)))

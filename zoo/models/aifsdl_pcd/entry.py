@@ -12,7 +12,7 @@ from oncozoo.learning.folds import fold_views, out_of_fold, thinned
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import trials_for
-from oncozoo.learning.training import average, cross_train, refit
+from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.aifsdl_pcd.genes import (
     best_genes,
     first_columns,
@@ -81,7 +81,7 @@ class AifsdlPcd(Entry):
         models = refit(job, "training", plans, x[:, mask], y, 1 if self.paper else COPIES)
 
         def validate() -> np.ndarray:
-            estimates, _ = cross_train(job, "validation", plans, inner_x, inner_y, folds)
+            estimates, _ = cross_fit(job, "validation", plans, inner_x, inner_y, folds)
             return out_of_fold(estimates, rows.folds)
 
         masks = np.split(mask[gene_of], np.cumsum([len(table.names) for table in tables])[:-1])

@@ -19,7 +19,7 @@ from oncozoo.learning.probe import Probe
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import epochs_for
 from oncozoo.learning.tiles import Tiles
-from oncozoo.learning.training import average, cross_train, refit
+from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.alo_fusion.fitness import Partner, fused_loss
 from oncozoo.models.alo_fusion.genes import MOST_COMPONENTS, Components, GeneNetwork
 from oncozoo.models.alo_fusion.images import BATCH, ImageNetwork
@@ -185,7 +185,7 @@ class AloFusion(Entry):
         models = refit(job, name, plans, x, y, copies, weights)
 
         def validate() -> np.ndarray:
-            estimates, _ = cross_train(job, name, plans, x, y, folds, weights)
+            estimates, _ = cross_fit(job, name, plans, x, y, folds, weights)
             return out_of_fold(estimates, folds)
 
         return Branch(average(models, features), validate)

@@ -65,7 +65,7 @@ class DenseFromNull(Dense):
 
     def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
         kernel, bias = super().initial(shapes, rng)
-        return [kernel, bias + np.float32(self.null)]
+        return [kernel, bias + np.array(self.null, np.float32)]
 
 
 class GeneNetwork(BatchedHyperModel):

@@ -77,7 +77,7 @@ def ridge(
 
     It works on their components, which give the same model, so no fold reads a wide table again.
     """
-    scaled = list(zip(blocks, np.float32(factors), strict=True))
+    scaled = list(zip(blocks, np.array(factors, np.float32), strict=True))
     x = np.hstack([block.columns[used] * factor for block, factor in scaled])
 
     def fit(features: np.ndarray, y: np.ndarray, classes: int) -> dict[str, Fitted]:

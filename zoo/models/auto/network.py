@@ -8,7 +8,7 @@ from oncozoo.learning.folds import fold_views, out_of_fold, thinned
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import bounded_batch, trials_for
-from oncozoo.learning.training import cross_train
+from oncozoo.learning.training import cross_fit
 from oncozoo.models.auto.members import Member
 from oncozoo.oracles.batched import BatchedHyperModel, Dense, Dropout, Plan
 from oncozoo.outcomes import Outcome
@@ -57,6 +57,6 @@ def networks(x: np.ndarray, best_columns: list[np.ndarray], rows: Rows, job: Job
         trials=trials_for(len(x), MOST_TRIALS),
     )
     plans = [network.plan(hp) for hp in best]
-    estimates, trained = cross_train(job, "networks", plans, views, y, folds, weights)
+    estimates, trained = cross_fit(job, "networks", plans, views, y, folds, weights)
     layer = Perceptrons.of(best_columns, trained, rows.outcome.activation)
     return Member(out_of_fold(estimates, rows.folds), layer)

@@ -1,5 +1,7 @@
 """`auto` for survival and quantities: ridge models, trees and networks that each give one score."""
 
+from typing import Any
+
 import keras
 import numpy as np
 from sklearn.tree import ExtraTreeRegressor
@@ -131,9 +133,9 @@ def forests(
     def grow(features: np.ndarray, training: np.ndarray, seed: int) -> list[ExtraTreeRegressor]:
         width = features.shape[1]
         offered = max(round(width**0.5), int(SPLIT_SHARE * width))
-        data = features, *likelihood.take(training).working_response()
-        settings = {"min_samples_leaf": LEAF_ROWS, "max_features": offered}
-        return trees.grown(*data, TREES_PER_FOLD, seed, **settings)
+        response, weights = likelihood.take(training).working_response()
+        settings: dict[str, Any] = {"min_samples_leaf": LEAF_ROWS, "max_features": offered}
+        return trees.grown(features, response, weights, TREES_PER_FOLD, seed, **settings)
 
     responses = trees.forests(grow, x, columns, rows, job)
     held_out = np.asarray(to_score(responses.held_out.astype(np.float32)))

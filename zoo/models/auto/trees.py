@@ -53,8 +53,8 @@ def forests(
     folds, groups = rows.folds, rows.groups
 
     def of_fold(fold: int) -> tuple[tuple[Any, np.ndarray], np.ndarray]:
-        (training, validation), columns = folds[fold], best_columns[fold]
-        features, unseen = (np.float32(x[np.ix_(at, columns)]) for at in (training, validation))
+        training, columns = folds[fold][0], best_columns[fold]
+        features, unseen = (x[np.ix_(at, columns)].astype(np.float32) for at in folds[fold])
         trees = grow(features, training, job.seed_for(f"trees-{fold}"))
         merge_single_patient_leaves(trees, features, groups[training])
         estimate = np.mean([tree.tree_.predict(unseen) for tree in trees], axis=0)

@@ -13,7 +13,7 @@ from oncozoo.learning.folds import fold_views, out_of_fold
 from oncozoo.learning.inputs import present_name
 from oncozoo.learning.job import Job
 from oncozoo.learning.rows import Rows
-from oncozoo.learning.training import cross_train, mean
+from oncozoo.learning.training import cross_fit, mean
 from oncozoo.models.cnn_rnn_vote.networks import CELLS, HIDDEN, Classifier, Extractor
 from oncozoo.models.cnn_rnn_vote.selection import SelectedFeatures
 from oncozoo.oracles.batched import Batch, Plan
@@ -107,7 +107,7 @@ class CnnRnnVote(Entry):
             job.search(name, space, x, y, folds=folds, oracle=ORACLE, trials=CNN_TRIALS)
         )
         checks = 1 if self.paper else CHECKS
-        estimates, trained = cross_train(job, name, [plan], x, y, folds, checks=checks)
+        estimates, trained = cross_fit(job, name, plan, x, y, folds, checks=checks)
         cnns = [plan.model(x.shape[1:], weights) for (weights,) in trained]
 
         def of_all_rows(by_fold: list[np.ndarray]) -> np.ndarray:
@@ -156,7 +156,7 @@ class CnnRnnVote(Entry):
         )
 
         def validate() -> np.ndarray:
-            estimates, _ = cross_train(job, f"{name}-validation", [plan], x, y, folds, weights)
+            estimates, _ = cross_fit(job, f"{name}-validation", plan, x, y, folds, weights)
             return out_of_fold(estimates, folds)[: len(rows)]
 
         voter = plan.model(x.shape[1:], list(learned.values()))

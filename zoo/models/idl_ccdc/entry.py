@@ -16,7 +16,7 @@ from oncozoo.learning.probe import Probe
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import USUAL_EPOCHS, epochs_for
 from oncozoo.learning.tiles import Tiles
-from oncozoo.learning.training import average, cross_train, refit
+from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.idl_ccdc.vae import VAEClassifier
 from oncozoo.outcomes import Outcome
 from oncozoo.preprocessing.tabular import scaler
@@ -96,7 +96,7 @@ class IdlCcdc(Entry):
 
         def validate() -> np.ndarray:
             data = searched, y, extracted.folds, weights
-            estimates, _ = cross_train(job, "validation", plans, *data)
+            estimates, _ = cross_fit(job, "validation", plans, *data)
             return tiles.held_out_by_row(estimates, extracted.folds)
 
         inputs = rows.inputs()

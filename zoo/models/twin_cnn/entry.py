@@ -23,7 +23,7 @@ from oncozoo.learning.job import Job
 from oncozoo.learning.probe import Probe
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import epochs_for
-from oncozoo.learning.training import average, cross_train, refit
+from oncozoo.learning.training import average, cross_fit, refit
 from oncozoo.models.twin_cnn import fusion, rivals
 from oncozoo.models.twin_cnn.network import BLOCKS, Network, network
 from oncozoo.outcomes import Outcome
@@ -162,7 +162,7 @@ class TwinCnn(Entry):
         def validate() -> np.ndarray:
             if not rows.having(modality).can_hold_out:
                 return np.full((len(rows), rows.outcome.units), np.nan)
-            estimates, _ = cross_train(job, f"{name}-validation", plans, z, y, folds, weights)
+            estimates, _ = cross_fit(job, f"{name}-validation", plans, z, y, folds, weights)
             return tiles.held_out_by_row(estimates, folds) @ to_all_classes
 
         pooling = pooling_for(rows.outcome, tiles)

@@ -82,7 +82,7 @@ def weights(job: Job, validated: dict[str, np.ndarray], rows: Rows) -> list[floa
 
 def paired(validated: dict[str, np.ndarray], rows: Rows) -> np.ndarray:
     """Marks the rows that both branches validated, or none if they are too few to learn from."""
-    has_both = np.isfinite(sum(validated.values())).all(axis=1)
+    has_both = np.isfinite(np.hstack([*validated.values()])).all(axis=1)
     return has_both & (len(set(rows.groups[has_both])) >= FEWEST_PATIENTS)
 
 
