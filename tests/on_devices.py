@@ -122,7 +122,8 @@ def waits_in_a_step(function):
 
     waits = []
     for body in bodies:
-        nodes = {node.name: node for node in body.node_def}
+        # An inner loop is no kernel: it is unfolded into its own ops.
+        nodes = {node.name: node for node in body.node_def if "While" not in node.op}
         for node in nodes.values():
             for source, (_, is_host) in zip(node.input, on_host(node, "input_arg"), strict=False):
                 name, _, output = source.partition(":")

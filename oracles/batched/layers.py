@@ -216,6 +216,7 @@ class Conv1D(Layer):
         band = tf.raw_ops.BatchMatMulV2(x=spread, y=merge(kernel, 3))
         band = tf.reshape(band, [sets, candidates, 2 * reach, run, channels, filters])
         band = merge(merge(tf.transpose(band, [0, 1, 2, 4, 3, 5]), 4), 2, 4)
-        y = tf.raw_ops.BatchMatMulV2(x=patches, y=band) + tf.tile(bias, [1, 1, run])[:, :, None]
+        biases = tf.concat([bias] * run, 2)  # the gradient of a tile would wait for the GPU
+        y = tf.raw_ops.BatchMatMulV2(x=patches, y=band) + biases[:, :, None]
         y = tf.reshape(tf.nn.relu(y), [sets, candidates, rows, runs * run * filters])
         return tf.reshape(y[..., : steps * filters], [sets, candidates, rows, steps, filters])

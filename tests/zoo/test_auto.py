@@ -1,11 +1,15 @@
 import cohorts
 import numpy as np
+import pandas as pd
 import pytest
+from bag_tools import regions
 from scipy import special
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import log_loss, roc_auc_score
 
+import oncozoo
 from oncozoo import models
+from oncozoo.datasets import read
 from oncozoo.evaluation.nested import Study
 from oncozoo.evaluation.settings import Settings
 from oncozoo.layers.perceptrons import Perceptrons
@@ -116,3 +120,15 @@ def test_no_saved_leaf_holds_the_class_of_a_single_patient(tmp_path):
     x = np.random.default_rng(0).normal(size=(12, 6))[patient].astype(np.float32)
     rows = Rows.of(cohorts.of_arrays(patient, groups=patient, rna=x)).refolded(4, 0)
     assert trees.of_classes(x, rows, Job(tmp_path)).keras.shares.numpy().max() <= 0.5
+
+
+def test_a_model_of_single_tiles_calls_a_slide_malignant_if_a_third_of_it_is():
+    x, y = np.random.default_rng(0).normal(size=(80, 1, 4)).astype("f"), np.arange(80) % 2
+    x[:, 0, 0] += 5 * y
+    labels = pd.DataFrame({"slide_id": [f"s{i}" for i in range(80)]})
+    labels["label"] = np.array(["benign", "malignant"])[y]
+    cohort = read({"slide": regions(x, labels["slide_id"])}, labels=labels, bags="slide")
+    model = oncozoo.train("auto", cohort, trials=1, verbose=False)
+    slides = [np.vstack([*x[:12:2], *x[1:7:2]]), np.vstack(x[:18:2])]
+    answers = model.predict(regions(slides, ["mixed", "clear"])).set_index("sample")["prediction"]
+    assert answers[["mixed", "clear"]].tolist() == ["malignant", "benign"]

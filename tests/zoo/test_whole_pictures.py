@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+from dataclasses import replace
 
 import bare
 import numpy as np
@@ -13,7 +14,7 @@ from image_tools import film, tissue, write
 from PIL import Image
 
 import oncozoo
-from oncozoo.datasets import InputError
+from oncozoo.datasets import InputError, Table
 from oncozoo.serving import predict_in_pieces
 from oncozoo.trained.maps import predict_with_maps
 
@@ -97,6 +98,15 @@ def test_maps_overwrite_nothing(root, run):
 def test_an_entry_that_would_ignore_annotations_refuses_them(cohort):
     with pytest.raises(InputError, match="cannot learn from --annotations"):
         oncozoo.train("idl_ccdc", cohort)
+
+
+@pytest.mark.parametrize("with_table", [False, True])
+def test_auto_learns_from_annotations_too(root, cohort, run, with_table):
+    ages = {"clinical": Table.of(np.random.default_rng(0).normal(60, 9, (len(cohort), 1)))}
+    given = replace(cohort, modalities={**cohort.modalities, **ages}) if with_table else cohort
+    model = oncozoo.train("auto", given, trials=1, verbose=False)
+    p = model.predict({"mammogram": root / "new"}).set_index("sample")["p_tumour"]
+    assert p["clear"] < 0.5 < p["lesion"]
 
 
 def test_a_server_answers_in_pieces_as_predict_does(root, answers):

@@ -27,9 +27,15 @@ def autoencode(
         return mean, None
     log_variance = tf.minimum(affine(2, hidden), _MOST_LOG_VARIANCE)
     z = mean + tf.exp(log_variance / 2) * noise(mean)
-    error = tf.reduce_mean(tf.square(affine(4, tf.nn.relu(affine(3, z))) - x), -1)
-    divergence = tf.reduce_sum(tf.square(mean) + tf.exp(log_variance) - log_variance - 1, -1) / 2
+    squares = tf.square(affine(4, tf.nn.relu(affine(3, z))) - x)
+    error = _row_sums(squares) / tf.cast(tf.shape(x)[-1], x.dtype)
+    divergence = _row_sums(tf.square(mean) + tf.exp(log_variance) - log_variance - 1) / 2
     return z, error + beta * divergence
+
+
+def _row_sums(x: tf.Tensor) -> tf.Tensor:
+    """As a product, since the gradient of a sum of unknown size makes the host wait for a GPU."""
+    return tf.squeeze(tf.matmul(x, tf.ones([tf.shape(x)[-1], 1], x.dtype)), -1)
 
 
 @keras.saving.register_keras_serializable("oncozoo")

@@ -41,5 +41,6 @@ class InSteps(Layer):
         return AsSteps(self.length, self.steps)(x)
 
     def batched(self, x: tf.Tensor, weights: list[tf.Tensor], step: Step) -> tf.Tensor:
-        used = tf.range(tf.shape(x)[3], dtype=x.dtype) < per_candidate(step.numbers["length"], x)
+        places = tf.cast(tf.range(tf.shape(x)[3]), x.dtype)
+        used = places < per_candidate(step.numbers["length"], x)
         return as_steps(x * tf.cast(used, x.dtype), self.steps)

@@ -49,6 +49,13 @@ CALIBRATION = (
         "from out-of-fold predictions.",
     ),
 )
+# What `vision.lesions.lesion_branch` does.
+LESION_METHOD = (
+    "For annotated images, outlines labelled each training tile as lesion or background. A "
+    "shrunken linear discriminant scored the tiles' pretrained features, and a ridge logistic "
+    "regression, fitted on out-of-fold scores, gave each sample's class from their soft "
+    "maximum."
+)
 
 
 @dataclass(frozen=True)

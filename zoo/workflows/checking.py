@@ -27,7 +27,7 @@ def check_inputs(name: str, about: About, cohort: Cohort) -> None:
         if isinstance(data, FeatureBags) and not about.tile_features:
             raise InputError(f"{name} cannot take the tile features {m!r}. Use auto.")
         if isinstance(data, Images) and data.annotated and about.lesion_method is None:
-            raise InputError(f"{name} cannot learn from --annotations. Use twin_cnn.")
+            raise InputError(f"{name} cannot learn from --annotations. Use auto or twin_cnn.")
     images = sum(isinstance(data, Images) for data in cohort.modalities.values())
     tables = len(cohort.modalities) - images
     if tables not in about.tables or images not in about.images:

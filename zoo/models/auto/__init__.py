@@ -1,6 +1,6 @@
 """Our own entry: linear models, networks and trees, stacked out of fold."""
 
-from oncozoo.models import ANY, About, Only
+from oncozoo.models import ANY, LESION_METHOD, About, Only
 
 ABOUT = About(
     summary="Recommended: linear models, tuned networks and trees, stacked",
@@ -15,13 +15,14 @@ ABOUT = About(
         "Ridge models were fitted to",
         Only("several", "each modality and to"),
         "all features, and",
-        Only("classes", "a lasso,"),
+        Only("classes", "a weighted ridge, a lasso, shrunken centroids,"),
         "extremely randomised trees and an ensemble of small networks to the best-ranked ones.",
         Only(
             "images features",
             "Where samples had several tiles, those models saw their mean. On the tiles' principal "
             "components, small networks were then trained through mean, log-sum-exp and gated "
-            "attention pooling, and ridge models were fitted with Gaussian kernels.",
+            "attention pooling, and ridge models were fitted with Gaussian kernels and to each "
+            "bag's most extreme tiles.",
         ),
         Only(
             "survival quantity",
@@ -32,4 +33,5 @@ ABOUT = About(
         "The out-of-fold scores were combined with non-negative weights, and calibrated, by the "
         "outcome's likelihood.",
     ),
+    lesion_method=LESION_METHOD,
 )

@@ -49,7 +49,8 @@ class VAE(Layer):
             """One draw for all networks. Padded latent units get none, so that they stay zero."""
             rows, units = tf.shape(like)[2], tf.shape(like)[3]
             draw = tf.transpose(tf.random.stateless_normal([units, rows], step.seed, alg="philox"))
-            used = tf.range(units, dtype=tf.float32) < per_candidate(step.numbers["latent"], like)
+            places = tf.cast(tf.range(units), tf.float32)
+            used = places < per_candidate(step.numbers["latent"], like)
             return draw * tf.cast(used, tf.float32)
 
         beta = step.numbers["beta"][:, None]

@@ -1,6 +1,6 @@
 """TwinCNN: breast histology and mammograms, with BEOSA feature selection and probability fusion."""
 
-from oncozoo.models import CALIBRATION, NONE, About, Only
+from oncozoo.models import CALIBRATION, LESION_METHOD, NONE, About, Only
 
 ABOUT = About(
     summary="Breast histology and mammograms: two CNNs, BEOSA feature selection and fusion",
@@ -21,12 +21,7 @@ ABOUT = About(
         ),
         *CALIBRATION,
     ),
-    lesion_method=(
-        "For annotated images, outlines labelled each training tile as lesion or background. A "
-        "shrunken linear discriminant scored the tiles' pretrained features, and a ridge logistic "
-        "regression, fitted on out-of-fold scores, gave each sample's class from their soft "
-        "maximum."
-    ),
+    lesion_method=LESION_METHOD,
     paper=(
         "A twin convolutional neural network with hybrid binary optimizer for multimodal breast "
         "cancer digital image classification"
