@@ -1,6 +1,6 @@
 """The time of `fit auto` on small, wide tables, beside that of another installed release.
 
-    python benchmarks/auto_speed.py OTHER_PYTHON
+    python benchmarks/auto_speed.py DATA OTHER_PYTHON
 
 Each fit has a new process, and is timed from after its imports. The two releases take turns.
 """
@@ -9,20 +9,40 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measuring import markdown
 from sweep_inputs import expression, labels
 
-SIZES, ROUNDS = [(50, 2000), (100, 4000), (200, 7000)], 3
+ROUNDS = 3
 
 
-def one_fit(patients: int, genes: int) -> float:
+def tables(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Real ones, and last a made-up one with next to no signal, on which searches end soonest."""
+    import table_tasks
+
+    for name, patients, genes in [
+        ("tcga_er", 50, 2000),
+        ("prostate_singh", 102, 2135),
+        ("crc_msi", 91, 7000),
+        ("gse3143_er", 158, 5000),
+        ("tcga_pam50", 200, 2500),
+    ]:
+        cohort = table_tasks.subsample(table_tasks.task(name, data), patients, 0)
+        (table,) = cohort.modalities.values()
+        frame = pd.DataFrame(table.values, columns=table.features).iloc[:, :genes]
+        yield f"`{name}`", frame.assign(label=[f"class {c}" for c in cohort.labels])
+    made_up = expression(200, 7000) + np.linspace(0, 8, 7000)  # genes differ in level
+    yield "Made up", made_up.join(labels(made_up))
+
+
+def one_fit(path: str) -> float:
     import oncozoo
 
-    table = expression(patients, genes) + np.linspace(0, 8, genes)  # genes differ in level
-    cohort, fit = oncozoo.datasets.read(table.join(labels(table)), label="label"), oncozoo.fit
+    cohort, fit = oncozoo.datasets.read(pd.read_pickle(path), label="label"), oncozoo.fit
     oncozoo.models.entry("auto")
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
@@ -30,19 +50,18 @@ def one_fit(patients: int, genes: int) -> float:
         return time.perf_counter() - start
 
 
-def row(other: str, patients: int, genes: int) -> list[object]:
-    command = [Path(__file__), "--once", str(patients), str(genes)]
-    rounds = [
-        [float(subprocess.check_output([python, *command])) for python in (sys.executable, other)]
-        for _ in range(ROUNDS)
-    ]
+def row(other: str, name: str, table: pd.DataFrame) -> list[object]:
+    with tempfile.NamedTemporaryFile() as file:
+        table.to_pickle(file.name)
+        commands = [[python, __file__, "--once", file.name] for python in (sys.executable, other)]
+        rounds = [list(map(float, map(subprocess.check_output, commands))) for _ in range(ROUNDS)]
     ours, theirs = np.median(rounds, axis=0)
-    return [f"{patients} x {genes:,}", ours, theirs, ours / theirs]
+    return [f"{name}, {len(table)} x {table.shape[1] - 1:,}", ours, theirs, ours / theirs]
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--once":
-        print(one_fit(*map(int, sys.argv[2:])))
+        print(one_fit(sys.argv[2]))
     else:
-        rows = (row(sys.argv[1], *size) for size in SIZES)
+        rows = (row(sys.argv[2], *named) for named in tables(Path(sys.argv[1])))
         markdown("Seconds, median of three", ["Table", "This release", "The other", "Ratio"], rows)

@@ -33,8 +33,18 @@ class Ranks(Fitted):
     """
 
     def call(self, x: tf.Tensor) -> list[tf.Tensor]:
-        count = self.reference.shape[0]
-        reference = tf.gather(x, self.reference, axis=1)
+        ranks, agreement = self._ranked(x, self.is_flat.value, self.reference.value)
+        return [tf.where(self.is_gene.value > 0, ranks, x), agreement]
+
+    def agreement(self, x: np.ndarray) -> np.ndarray:
+        """The second output alone, which needs the ranks of only the reference genes."""
+        columns = self.reference.numpy()
+        given, is_flat = tf.constant(x[:, columns], tf.float32), self.is_flat.numpy()[columns]
+        return self._ranked(given, is_flat, np.arange(len(columns)))[1].numpy()
+
+    @staticmethod
+    def _ranked(x: tf.Tensor, is_flat: Any, columns: Any) -> tuple[tf.Tensor, tf.Tensor]:
+        count, reference = columns.shape[0], tf.gather(x, columns, axis=1)
         known = tf.math.is_finite(reference)
         ordered = -tf.math.top_k(tf.where(known, -reference, -np.inf), count).values
         # Tied values share their middle place.
@@ -44,16 +54,15 @@ class Ranks(Fitted):
         usual_place = tf.searchsorted(tf.cumsum(tf.cast(known, tf.int32), 1), middle + 1)
         rank_at = tf.pad(tf.cast(usual_place, x.dtype) / count, [[0, 0], [0, 1]], constant_values=1)
         ranks = tf.gather(rank_at, tf.searchsorted(ordered, x), batch_dims=1)
-        ranks = tf.where(tf.math.is_finite(x) & (self.is_flat.value == 0), ranks, np.nan)
+        ranks = tf.where(tf.math.is_finite(x) & (is_flat == 0), ranks, np.nan)
 
         usual = tf.range(count, dtype=x.dtype)[None] / count
-        given = tf.gather(ranks, self.reference, axis=1)
+        given = tf.gather(ranks, columns, axis=1)
         usual, given = usual - known_mean(usual, known), given - known_mean(given, known)
         # Against the usual ranks' variance alone, a row of equal values gives 0 and not NaN.
         agreement = known_mean(usual * given, known) / known_mean(usual**2, known)
         is_centred = known_mean(tf.cast(reference < 0, x.dtype), known) > CENTRED
-        agreement = tf.concat([agreement, tf.where(is_centred, agreement, np.nan)], 1)
-        return [tf.where(self.is_gene.value > 0, ranks, x), agreement]
+        return ranks, tf.concat([agreement, tf.where(is_centred, agreement, np.nan)], 1)
 
     def compute_output_shape(self, shape: tuple) -> list[tuple]:
         return [shape, (shape[0], 2)]

@@ -22,6 +22,7 @@ MOST_ABSENT = 0.5
 # Where it is: the first share is always allowed, and each further one if the answers hold there.
 ABSENT_SHARES = (1 / 3, 0.5, 0.6, 0.7, 0.8)
 MOST_CHANGE = 0.1  # they hold if their mean squared change is at most this share of their variance
+THINNED_CELLS, FEWEST_THINNED_ROWS = 2**17, 40  # on which that change is measured
 # The shares of the training rows that checks of single columns may fail.
 MOST_UNKNOWN, MOST_FAR = 0.02, 0.005
 
@@ -129,12 +130,15 @@ class _Probe:
 
     def most_absent(self, is_inferred: np.ndarray) -> float:
         """The largest share of genes, taken at random from each row, without which answers hold."""
-        order = np.random.default_rng(0).random(self.raw.values.shape, np.float32)
+        count = max(FEWEST_THINNED_ROWS, THINNED_CELLS // len(is_inferred))
+        some = expression.spread_over(len(self.answers), count)
+        raw, prepared, answers = self.raw.take(some), self.prepared.take(some), self.answers[some]
+        order = np.random.default_rng(0).random(raw.values.shape, np.float32)
         for share in ABSENT_SHARES[:0:-1]:
-            values = np.where(is_inferred & (order < share), np.float32(np.nan), self.raw.values)
-            table = self.intake.prepare_table(self.modality, replace(self.raw, values=values))
-            changed = _answers(self.head, self.prepared.with_tables({self.modality: table}))
-            change = np.square(changed - self.answers).mean()
+            values = np.where(is_inferred & (order < share), np.float32(np.nan), raw.values)
+            table = self.intake.prepare_table(self.modality, replace(raw, values=values))
+            changed = _answers(self.head, prepared.with_tables({self.modality: table}))
+            change = np.square(changed - answers).mean()
             if change <= MOST_CHANGE * self.answers.var(0).mean():
                 return share
         return ABSENT_SHARES[0]
@@ -169,10 +173,10 @@ def _guard_table(
     layers = {"coverage": _coverage(m, table, np.stack(weights, axis=1), most_absent)}
 
     ranks, is_watched = intake.layers[m].get("ranks"), numbers_read.copy()
-    measuring = intake.having(m, factors=None) if ranks else intake  # ranks need no misfit
-    measures = measuring.measure(m, table, "agreement", "misfit", "unknown")
+    measuring = intake.having(m, ranks=None, factors=None) if ranks else intake
+    measures = measuring.measure(m, table, "misfit", "unknown")
     if ranks:
-        layers["levels"] = checks.levels(m, measures["agreement"])
+        layers["levels"] = checks.levels(m, ranks.agreement(table.values))
         is_watched &= ranks.is_gene.numpy() == 0
     elif factors:
         is_watched[factors.reference.numpy()] = True
