@@ -104,7 +104,7 @@ class Tiled(ABC):
                 f"{self.name} cannot be used: no tile of {self.span:,} pixels holds tissue that is "
                 "free of pen and blur. Replace or remove it."
             )
-        yield first or Tile(to_bytes(Image.new("RGB", (_PATCH_SIDE,) * 2, "white")))
+        yield first or Tile(white_tile())
         yield from tissue
 
 
@@ -192,6 +192,11 @@ class LargeImage(Section):
 
     def digest(self) -> str:
         return digest_of(self.source.digest(), self.span, self.tile)
+
+
+def white_tile() -> bytes:
+    """What stands for a picture that a model is to withhold."""
+    return to_bytes(Image.new("RGB", (_PATCH_SIDE,) * 2, "white"))
 
 
 def grid(size: tuple[int, int], span: int) -> list[Corner]:

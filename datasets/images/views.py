@@ -2,20 +2,23 @@
 
 import math
 import statistics
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal, NotRequired, TypedDict
+
+from PIL import Image
 
 from oncozoo.datasets.errors import InputError
 from oncozoo.datasets.images.films import Windows
 from oncozoo.datasets.images.pictures import Measured, Still
 from oncozoo.datasets.images.slides import MPP, PLAUSIBLE_MPP, TILE, Slide
-from oncozoo.datasets.images.tiling import SAME_SCALE, LargeImage, Tiled
+from oncozoo.datasets.images.tiling import SAME_SCALE, LargeImage, Tiled, white_tile
 from oncozoo.datasets.modalities import Images, Picture
 
 LARGE = 2048  # pixels a side: shrunk whole to the encoder's, such an image would show no nuclei
 _FIELDS = 2  # an image with so many times the side of the largest in training holds several
 _MEASURED_FIELDS = 1.25  # the same at a known resolution, where it cannot be one field, enlarged
+_OTHER_FIELD = 3  # times the largest side in training: a whole film beside patches of one
 _ROUNDING = 32  # pixels, to which the largest side is rounded up
 
 
@@ -27,6 +30,23 @@ class View(TypedDict):
     side: int  # the field of view, in pixels; of whole images, the median
     largest: NotRequired[int]  # of whole images, the largest side
     window: NotRequired[float]  # a window's side, as a share of its image's longer one
+
+
+@dataclass(frozen=True)
+class Oversized(Still):
+    """An image that cannot be cut into a model's fields. It gives a white tile, to be withheld."""
+
+    source: Still
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.source.name
+
+    def image(self) -> Image.Image:
+        return self.source.image()
+
+    def tiles(self) -> Iterator[bytes]:
+        yield white_tile()
 
 
 def check_mpp(mpp: float | None) -> None:
@@ -127,7 +147,9 @@ def brought_to(images: Images, view: View | None, mpp: float | None = None) -> I
             tile = TILE if view["cut"] == "windows" else view["side"]
             return replace(slide, mpp=view["mpp"] or MPP, tile=tile, may_be_empty=True)
         lesions = picture.lesions if isinstance(picture, Tiled) else None
-        source = picture.source if isinstance(picture, LargeImage | Windows) else picture
+        source = (
+            picture.source if isinstance(picture, LargeImage | Windows | Oversized) else picture
+        )
         if not isinstance(source, Still) or view is None:
             return source
         still = _still_in_view(_measured(source, mpp), view)
@@ -148,6 +170,10 @@ def _still_in_view(still: Still, view: View) -> Picture:
     fields = _MEASURED_FIELDS if mpp and view["mpp"] else _FIELDS
     if _holds_several(still, view.get("largest", view["side"]) * scale, fields):
         return LargeImage(still, view["side"], scale, may_be_empty=True)
+    # Training images of a tile's size or more were shrunk, so a larger copy looks just the same.
+    largest = view.get("largest", TILE)
+    if largest < TILE and _side(still) >= _OTHER_FIELD * largest * scale:
+        return Oversized(still)
     if view["mpp"] and abs(scale - 1) > SAME_SCALE:
         return Measured(still, view["mpp"], scale)
     return still

@@ -49,7 +49,7 @@ def on_slide(folder, pixels):
     return preset("idl_ccdc_glas").predict(path).iloc[0]
 
 
-@pytest.mark.parametrize("name", ["idl_ccdc_glas", "twin_cnn_mias"])
+@pytest.mark.parametrize("name", ["idl_ccdc_glas", "twin_cnn_breast", "twin_cnn_mias"])
 def test_white_black_and_glass_are_withheld(tmp_path, name):
     blanks = [np.full((300, 300, 3), shade, np.uint8) for shade in (255, 0, (235, 215, 225))]
     glass = noise(300, 300, 3) // 40 + np.uint8(236)
@@ -117,3 +117,18 @@ def test_another_magnification_is_withheld_unless_it_is_stated(shared, tmp_path,
 def test_the_model_of_films_withholds_histology(shared, tmp_path):
     pictures = images("breakhis", "malignant", 3)
     assert (predicted("twin_cnn_mias", tmp_path, pictures)["withheld"] != "").all()
+
+
+def test_the_model_of_patches_withholds_whole_films_and_the_wrong_kind(shared, tmp_path):
+    colon = images("glas", "benign", 10)
+    given = {
+        "films": (images("mias", "abnormal", 10), "mammogram"),
+        "histology as films": (images("breakhis", "malignant", 10), "mammogram"),
+        "small tiles of another organ": (
+            [field.crop((0, 0, 96, 96)) for field in colon],
+            "histology",
+        ),
+    }
+    for name, (pictures, modality) in given.items():
+        answers = predicted("twin_cnn_breast", tmp_path / name, pictures, modality)
+        assert (answers["withheld"] != "").all(), name

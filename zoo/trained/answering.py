@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from oncozoo.datasets import Cohort, FeatureBags, Images
+from oncozoo.datasets.images.views import Oversized
 from oncozoo.learning.inference import StreamedHead, TileSource, encoded_source
 from oncozoo.learning.inputs import present_arrays
 from oncozoo.learning.tiles import Bags
@@ -31,7 +32,19 @@ def answer(
             failures.append((outputs[check.name] > 0) & present[m][:, None])
         predictions.append(outputs[output])
         reasons.append(intake.first_reasons(present, failures))
-    return np.concatenate(predictions, dtype=float), np.concatenate(reasons)
+    return np.concatenate(predictions, dtype=float), with_oversized(np.concatenate(reasons), cohort)
+
+
+def with_oversized(reasons: np.ndarray, cohort: Cohort) -> np.ndarray:
+    """The reasons, with the true one for a picture that the model was shown as a white tile."""
+    for m, data in cohort.modalities.items():
+        if isinstance(data, Images):
+            has_one = [any(isinstance(each, Oversized) for each in bag) for bag in data.pictures]
+            reasons[has_one] = (
+                f"{m} is far larger than the training images, as a whole film is beside patches. "
+                "Cut out the region, or resize it."
+            )
+    return reasons
 
 
 def tile_sources(cohort: Cohort, encoders: Mapping[str, Any]) -> dict[str, TileSource]:

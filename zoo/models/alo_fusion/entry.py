@@ -161,7 +161,8 @@ class AloFusion(Entry):
     ) -> Branch:
         """One trained layer on image features."""
         name = f"softmax-{modality}"
-        space = Probe(x.shape[1:], outcome, epochs_for(len(x)), job.seed_for(name))
+        null = outcome.null_scores(examples.targets).tolist()
+        space = Probe(x.shape[1:], outcome, epochs_for(len(x)), job.seed_for(name), null)
         return self._tuned(name, space, TRIALS, examples, x, features, job, partner)
 
     def _tuned(

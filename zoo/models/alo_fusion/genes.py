@@ -1,7 +1,7 @@
 """The gene branch: principal components of the joined tables, and the LSTM that reads them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import keras
@@ -9,6 +9,7 @@ import keras_tuner
 import numpy as np
 
 from oncozoo.layers.genes import Project
+from oncozoo.learning.probe import DenseFromNull
 from oncozoo.learning.rows import Rows
 from oncozoo.learning.schedules import schedule
 from oncozoo.learning.sequences import InSteps, OneValuePerStep
@@ -51,21 +52,6 @@ class LSTMFromZero(LSTM):
     """Its input weights start at zero: random ones are noise that few patients cannot undo."""
 
     zero_input_kernel: ClassVar = True
-
-
-@dataclass(frozen=True)
-class DenseFromNull(Dense):
-    """A last layer whose bias starts at the null model's scores.
-
-    From zero, the few updates go to learning that one class is common, and the LSTM lends its
-    units to that. A search then prefers the candidates that say nothing else.
-    """
-
-    null: tuple[float, ...] = field(default=(0.0,), compare=False)  # not part of a traced graph
-
-    def initial(self, shapes: list[Shape], rng: np.random.Generator) -> list[np.ndarray]:
-        kernel, bias = super().initial(shapes, rng)
-        return [kernel, bias + np.array(self.null, np.float32)]
 
 
 class GeneNetwork(BatchedHyperModel):

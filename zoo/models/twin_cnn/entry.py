@@ -142,7 +142,9 @@ class TwinCnn(Entry):
 
         z = scaler(x, groups=tiles.groups)(x).numpy()
         masks = self.masks or (2000 if self.paper else 200)
-        mask = job.select(f"{name}-features", z, outcome.stand_in(y), folds, "beosa", masks)
+        # From a random half of the features, so few masks do not win back what was lost.
+        start, stand_in = None if self.paper else np.ones(z.shape[1], bool), outcome.stand_in(y)
+        mask = job.select(f"{name}-features", z, stand_in, folds, "beosa", masks, start=start)
         z, selected = z[:, mask], scaler(x, np.flatnonzero(mask), tiles.groups)(features)
         if self.compare:
             extractor = keras.Model(encoded, selected)
@@ -150,7 +152,9 @@ class TwinCnn(Entry):
                 estimate = partial(rivals.estimate, rival, rows.outcome, z, tiles.targets, seed)
                 job.rivals[f"{modality}: {rival}"] = partial(_rival, modality, extractor, estimate)
 
-        probe = Probe(z.shape[1:], outcome, epochs_for(len(y)), seed)
+        probe = Probe(
+            z.shape[1:], outcome, epochs_for(len(y)), seed, outcome.null_scores(y).tolist()
+        )
         settings: dict[str, Any] = {"folds": thinned(folds, seed), "sample_weight": weights}
         best = job.shortlist(name, probe, z, y, oracle="eosa", trials=TRIALS, **settings)
         plans = [probe.plan(hp) for hp in best]
