@@ -15,6 +15,9 @@ _MOST_INK = 0.03  # of a tile: a thin stroke across it covers more
 _INK_AS_STAIN = 0.8  # where this share of the tiles has ink's colours, a stain has them: trichrome
 _INK_BLOCK = 24  # pixels
 _PALEST_INK = 130  # in red, which ink absorbs and a greenish lamp does not
+# Thin blue ink over tissue has so much more blue than red. Nuclei may too, but they also have so
+# much more red than green.
+_THIN_BLUE, _NUCLEI_RED = 75, 20
 _FLAT = 4  # grey levels; sensor and compression noise vary less, and tissue varies more
 _DARKEST_GLASS = 150
 _TINT = 8  # grey levels between channels, from which glass is corrected to neutral
@@ -101,6 +104,7 @@ def _ink_share(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> float:
     """
     red, green, blue = map(_block_means, (red, green, blue))
     is_green_or_blue = (green - red > _LEAST_CHROMA) | (blue - red > 8 * _LEAST_CHROMA)
+    is_green_or_blue |= (blue - red > _THIN_BLUE) & (red - green < _NUCLEI_RED)
     is_black = np.maximum(np.maximum(red, green), blue) < 3 * _LEAST_CHROMA
     return np.count_nonzero(is_green_or_blue & (red < _PALEST_INK) | is_black) / red.size
 

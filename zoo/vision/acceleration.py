@@ -1,7 +1,4 @@
-"""Building a convolutional network so that it trains as fast as the machine allows.
-
-Keras itself compiles it with XLA on a single GPU, and not on a CPU, where that is slower.
-"""
+"""Building a convolutional network so that it trains as fast as the machine allows."""
 
 import functools
 import os

@@ -54,6 +54,12 @@ def test_pen_is_left_out_on_tissue_and_on_glass(tmp_path, ink):
     assert found[128, 64] == "pen"
 
 
+def test_thin_blue_ink_that_the_tissue_shows_through_is_pen(tmp_path):
+    pixels = section(6, 8)
+    pixels[70:120] = 0.2 * pixels[70:120] + 0.8 * np.array([20, 40, 150])
+    assert verdicts(tmp_path, pixels)[128, 64] == "pen"
+
+
 def test_dark_nuclei_are_no_pen(tmp_path):
     pixels = section(6, 8)
     y, x = np.mgrid[64:128, 64:192]
