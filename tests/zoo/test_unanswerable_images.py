@@ -122,7 +122,7 @@ def test_the_model_of_films_withholds_histology(shared, tmp_path):
 def test_the_model_of_patches_withholds_whole_films_and_the_wrong_kind(shared, tmp_path):
     colon = images("glas", "benign", 10)
     given = {
-        "films": (images("mias", "abnormal", 10), "mammogram"),
+        "films": (images("mias", "malignant", 10), "mammogram"),
         "histology as films": (images("breakhis", "malignant", 10), "mammogram"),
         "small tiles of another organ": (
             [field.crop((0, 0, 96, 96)) for field in colon],

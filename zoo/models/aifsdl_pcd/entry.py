@@ -28,7 +28,9 @@ from oncozoo.preprocessing.tabular import Features, join
 CANDIDATES_PER_GENE = 2
 # Among few patients the swarm's choice is partly noise. This share keeps the strongest signal in.
 FIXED_SHARE = 1 / 2
-FEWEST_TRIALS, MOST_TRIALS, PAPER_TRIALS = 8, 16, 30
+BASE_TRIALS = 8  # for every cohort; `trials_for` adds more by its size
+MOST_ADDED_TRIALS = 16
+PAPER_TRIALS = 30
 COPIES = 3  # of the network, averaged to smooth out its random start and its dropout
 
 
@@ -68,6 +70,7 @@ class AifsdlPcd(Entry):
         ]
         inner_x, inner_y, folds = fold_views(views, y, rows.folds)
         network = Network(inner_x.shape[1:], outcome, len(y), self.paper, job.seed_for("weights"))
+        trials = BASE_TRIALS + trials_for(len(y), MOST_ADDED_TRIALS)
         best = job.shortlist(
             "network",
             network,
@@ -75,7 +78,7 @@ class AifsdlPcd(Entry):
             inner_y,
             folds=thinned(folds, network.seed),
             oracle="ciwo",
-            trials=PAPER_TRIALS if self.paper else FEWEST_TRIALS + trials_for(len(y), MOST_TRIALS),
+            trials=PAPER_TRIALS if self.paper else trials,
         )
         plans = [network.plan(hp) for hp in best[: 1 if self.paper else COPIES]]
         models = refit(job, "training", plans, x[:, mask], y, 1 if self.paper else COPIES)
