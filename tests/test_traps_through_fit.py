@@ -11,10 +11,9 @@ import oncozoo
 from oncozoo.datasets import read
 
 
-def auc(cohort, out):
-    return oncozoo.fit("auto", cohort, out, trials=2, folds=3, verbose=False).metrics["auc"][
-        "value"
-    ]
+def auc(cohort, out, seed=0):
+    run = oncozoo.fit("auto", cohort, out, trials=2, folds=3, seed=seed, verbose=False)
+    return run.metrics["auc"]["value"]
 
 
 @pytest.mark.parametrize("seed, trap", list(enumerate(["replicates", "codes", "stems"])))
@@ -36,7 +35,7 @@ def test_repeated_patients_do_not_raise_a_real_score(shared, tmp_path):
     cohort = read(pd.concat([table, again], ignore_index=True), label="y")
     assert cohort.groups[150:].tolist() == cohort.groups[again.index].tolist()
     assert len(np.unique(cohort.groups)) == 150
-    # The 150 patients alone score about 0.57, with a deviation of 0.05 over splits.
-    grouped = auc(cohort, tmp_path / "grouped")
+    # The 150 patients alone score about 0.57 to 0.61, with a deviation of 0.05 over splits.
+    grouped = np.mean([auc(cohort, tmp_path / f"grouped-{seed}", seed) for seed in range(5)])
     assert grouped == pytest.approx(0.57, abs=0.1)
     assert auc(replace(cohort, groups=cohort.samples), tmp_path / "ungrouped") > grouped + 0.1
