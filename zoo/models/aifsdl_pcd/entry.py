@@ -80,8 +80,9 @@ class AifsdlPcd(Entry):
             oracle="ciwo",
             trials=PAPER_TRIALS if self.paper else trials,
         )
-        plans = [network.plan(hp) for hp in best[: 1 if self.paper else COPIES]]
-        models = refit(job, "training", plans, x[:, mask], y, 1 if self.paper else COPIES)
+        copies = 1 if self.paper else COPIES
+        plans = [network.plan(hp) for hp in best[:copies]]
+        models = refit(job, "training", plans, x[:, mask], y, copies)
 
         def validate() -> np.ndarray:
             estimates, _ = cross_fit(job, "validation", plans, inner_x, inner_y, folds)

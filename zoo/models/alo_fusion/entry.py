@@ -73,7 +73,8 @@ class AloFusion(Entry):
         if gene_tables:
             name = " + ".join(gene_tables)
             has[name] = np.any([rows.present(m) for m in gene_tables], axis=0)
-            branches[name] = self._genes(rows.take(has[name]), gene_tables, inputs, job)
+            branch = self._genes(rows.take(has[name]), gene_tables, inputs, job)
+            branches[name] = among_all(branch, rows, has[name])
             of_tables = [inputs[present_name(m)] for m in gene_tables]
             flags[name] = keras.layers.Maximum()(of_tables) if of_tables[1:] else of_tables[0]
         for m in image_modalities:
@@ -82,10 +83,10 @@ class AloFusion(Entry):
             else:
                 learn = self._pixels if self._family in FAMILIES else self._backbone_features
             has[m], flags[m] = rows.present(m), inputs[present_name(m)]
-            earlier = [among_all(branch, rows, has[name]) for name, branch in branches.items()]
-            partner = earlier[0].held_out[has[m]] if earlier and self.paper else None
-            branches[m] = learn(rows.take(has[m]), m, inputs, job, partner)
-        branches = {name: among_all(branch, rows, has[name]) for name, branch in branches.items()}
+            first = next(iter(branches.values()), None)
+            partner = first.held_out[has[m]] if first is not None and self.paper else None
+            branch = learn(rows.take(has[m]), m, inputs, job, partner)
+            branches[m] = among_all(branch, rows, has[m])
         if len(branches) == 1:
             return make_head(
                 inputs, calibrated_outputs(inputs, rows, next(iter(branches.values())))
